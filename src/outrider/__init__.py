@@ -1,0 +1,37 @@
+"""Reinforcement learning where reward is sparse."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from outrider.api import compare, evaluate, load, report, study, summary, train
+from outrider.core.errors import InputError, OutriderError, TrainingError
+
+if TYPE_CHECKING:
+    from outrider.agents import Agent
+    from outrider.runs.comparison import Comparison
+    from outrider.runs.run import Run
+
+__all__ = [
+    "Agent",
+    "Comparison",
+    "InputError",
+    "OutriderError",
+    "Run",
+    "TrainingError",
+    "compare",
+    "evaluate",
+    "load",
+    "report",
+    "study",
+    "summary",
+    "train",
+]
+
+# These import JAX, which `outrider --help` has no use for.
+_LAZY = {"Agent": "agents", "Comparison": "runs.comparison", "Run": "runs.run"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'outrider' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"outrider.{_LAZY[name]}"), name)

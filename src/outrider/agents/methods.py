@@ -1,0 +1,67 @@
+"""Method names, and the agents that they stand for."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from outrider import bonuses, learners, selectors
+from outrider.agents.presets import ANY_TASK, PRESETS, TUNED
+from outrider.agents.single import Agent
+from outrider.core.agent import AbstractAgent
+from outrider.core.errors import InputError, unknown
+from outrider.core.learner import AbstractLearner, AbstractModifier
+
+Method = str | AbstractAgent
+
+PARTS: dict[str, Any] = {
+    part.name: part
+    for package in (learners, selectors, bonuses)
+    for part in (getattr(package, name) for name in package.__all__)
+}
+LEARNERS = [
+    name
+    for name, part in PARTS.items()
+    if issubclass(part, AbstractLearner) and not issubclass(part, AbstractModifier)
+]
+ADDITIONS = [name for name in PARTS if name not in LEARNERS]
+
+
+def build(method: Method, task: str | None = None) -> AbstractAgent:
+    """The agent for a name, with its presets for the task of that id. An agent stays as it is."""
+    if isinstance(method, AbstractAgent):
+        return method
+    if not isinstance(method, str):
+        raise InputError(f"A method is a name such as 'dqn+count' or an Agent, not {method!r}.")
+    head, *additions = (word.strip() for word in method.split("+"))
+    if head in ADDITIONS:
+        raise InputError(f"{head} is an addition and needs a learner first, as in 'dqn+{method}'.")
+    if head not in LEARNERS and head not in PRESETS:
+        raise unknown("method", head, [*LEARNERS, *PRESETS])
+    for name in additions:
+        if name in LEARNERS or name in PRESETS:
+            raise InputError(f"A method has one learner, and {method!r} has {head} and {name}.")
+        if name not in ADDITIONS:
+            raise unknown("addition", name, ADDITIONS)
+    preset = PRESETS.get(head)
+    names = [*(preset.parts if preset else [head]), *additions]
+    by_task = (preset and preset.settings) or TUNED.get(names[0], {})
+    settings = by_task.get(ANY_TASK, {}) | by_task.get(task or ANY_TASK, {})
+    return Agent(*(PARTS[name]() for name in names)).configured(settings)
+
+
+def name_of(method: Method) -> str:
+    """What tables call a method."""
+    if isinstance(method, str):
+        return "+".join(word.strip() for word in method.split("+"))
+    return "+".join(part.name for part in method.parts.values() if part.name != "epsilon")
+
+
+def check_paths(paths: Iterable[str], agents: Iterable[AbstractAgent]) -> None:
+    """Refuse a setting that none of the agents has."""
+    valid = {path for agent in agents for path in agent.settings()}
+    for path in paths:
+        if path not in valid:
+            owner = str(path).partition(".")[0]
+            absent = owner in ADDITIONS and not any(v.startswith(f"{owner}.") for v in valid)
+            if absent:
+                raise InputError(f"The setting {path!r} needs {owner}, which no chosen method has.")
+            raise unknown("setting", str(path), valid)

@@ -1,0 +1,80 @@
+"""Settings that suit a task, and the published ones."""
+
+from typing import Any, NamedTuple
+
+Settings = dict[str, Any]
+ANY_TASK = "*"
+
+
+class Preset(NamedTuple):
+    """A name for parts with settings of their own, by task."""
+
+    parts: tuple[str, ...]
+    summary: str
+    settings: dict[str, Settings] | None = None
+    """Replaces the learner's entry in `TUNED`."""
+
+
+# By learner, then task. Tuned on seeds from 1000 up, which no reported result uses.
+TUNED: dict[str, dict[str, Settings]] = {
+    "dqn": {},
+    "dyna-q": {
+        ANY_TASK: {"epsilon.schedule": "per-episode", "epsilon.start": 0.9},
+        "MountainCar-v0": {"learner.cells.bins": (72, 28)},
+    },
+}
+
+_ZOO_FIELDS = (
+    "learner.learning_rate",
+    "learner.batch_size",
+    "learner.buffer_size",
+    "learner.warmup",
+    "learner.gamma",
+    "learner.target_interval",
+    "learner.updates",
+    "learner.update_interval",
+    "epsilon.end",
+    "epsilon.span",
+)
+_ZOO_SHARED = {
+    "learner.hidden": (256, 256),
+    "learner.scale_inputs": False,
+    "learner.loss": "huber",
+    "learner.max_gradient_norm": 10.0,
+}
+
+
+def _zoo(*values: float) -> Settings:
+    return _ZOO_SHARED | dict(zip(_ZOO_FIELDS, values, strict=True))
+
+
+PRESETS = {
+    "gnn-irl": Preset(("dqn", "graph"), "DQN with a bonus from a trained graph network"),
+    "gnn-irl-paper": Preset(("dqn", "centrality"), "DQN with the GNN-IRL paper's own equations"),
+    "dqn-zoo": Preset(
+        ("dqn",),
+        "DQN as tuned in RL Baselines3 Zoo",
+        {
+            ANY_TASK: _zoo(6.3e-4, 128, 50_000, 0, 0.99, 250, 4, 4, 0.1, 0.12),
+            "MountainCar-v0": _zoo(4e-3, 128, 10_000, 1000, 0.98, 600, 8, 16, 0.07, 0.2),
+            "CartPole-v1": _zoo(2.3e-3, 64, 100_000, 1000, 0.99, 10, 128, 256, 0.04, 0.16),
+        },
+    ),
+    "dqn-project": Preset(
+        ("dqn",),
+        "DQN as in the Mountain Car project of Saydaliev and Ould Bay",
+        {
+            ANY_TASK: {
+                "learner.scale_inputs": False,
+                "learner.learning_rate": 1e-4,
+                "learner.weight_decay": 0.01,
+                "learner.buffer_size": 10_000,
+                "learner.warmup": 100,
+                "learner.target_interval": 20,
+                "epsilon.schedule": "geometric",
+                "epsilon.start": 0.9,
+                "epsilon.span": 1.0,
+            }
+        },
+    ),
+}

@@ -1,0 +1,180 @@
+"""One learner with its additions."""
+
+import functools
+from typing import Any, NamedTuple, final
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from outrider.bonuses import Count
+from outrider.core.agent import AbstractAgent
+from outrider.core.bonus import AbstractBonus
+from outrider.core.errors import InputError
+from outrider.core.learner import AbstractLearner, AbstractModifier, Actions, Diagnostics
+from outrider.core.part import Part
+from outrider.core.random import stream
+from outrider.core.selector import AbstractSelector, AbstractValueLearner
+from outrider.core.spaces import Spaces
+from outrider.core.transition import Batch, Clock, Observations, Transition
+from outrider.learners import BiPaRS, Uniform
+from outrider.selectors import EpsilonGreedy
+
+
+class AgentState(NamedTuple):
+    learner: Any
+    bonuses: dict[str, Any]
+
+
+@final
+class Agent(AbstractAgent[AgentState]):
+    """A learner and its additions: `Agent(DQN(), Boltzmann(), Count())` is `dqn+boltzmann+count`."""
+
+    learner: AbstractLearner
+    modifiers: tuple[AbstractModifier, ...]
+    bonuses: tuple[AbstractBonus, ...]
+
+    def __init__(self, learner: AbstractLearner, *additions: Part) -> None:
+        _check(learner, additions)
+        selectors = [part for part in additions if isinstance(part, AbstractSelector)]
+        bonuses = [part for part in additions if isinstance(part, AbstractBonus)]
+        wrappers = [
+            part
+            for part in additions
+            if isinstance(part, AbstractModifier) and not isinstance(part, AbstractSelector)
+        ]
+        if isinstance(learner, AbstractValueLearner) and not selectors:
+            selectors = [EpsilonGreedy()]
+        if any(isinstance(part, BiPaRS) for part in wrappers) and not bonuses:
+            bonuses = [Count()]
+        self.learner = learner
+        self.modifiers = (*selectors, *wrappers)
+        self.bonuses = tuple(bonuses)
+
+    def __check_init__(self) -> None:
+        _ = self.exploiter  # attaching refuses what does not combine
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        additions = {part.name: part for part in (*self.modifiers, *self.bonuses)}
+        return {"learner": self.learner, **additions}
+
+    @property
+    def exploiter(self) -> AbstractLearner:
+        return functools.reduce(
+            lambda inner, part: part.attach(inner), self.modifiers, self.learner
+        )
+
+    def configured(self, settings: dict[str, Any]) -> "Agent":
+        _, *additions = self.parts.values()
+        return Agent(
+            self.learner.configured(settings, "learner"),
+            *(part.configured(settings, part.name) for part in additions),
+        )
+
+    def init(self, spaces: Spaces, key: PRNGKeyArray) -> AgentState:
+        learner = self.exploiter
+        bonuses = {
+            bonus.name: bonus.init(spaces, learner.copies, stream(key, bonus.name))
+            for bonus in self.bonuses
+        }
+        blank = Transition.blank(spaces, learner.copies)._replace(record=learner.blank_record())
+        example = self._with_records(bonuses, blank)
+        return AgentState(learner.init(spaces, example, stream(key, "learner")), bonuses)
+
+    def act(
+        self, state: AgentState, obs: Observations, first: Array, clock: Clock, key: PRNGKeyArray
+    ) -> tuple[AgentState, Actions, Any]:
+        learner, actions, record = self.exploiter.act(state.learner, obs, first, clock, key)
+        return state._replace(learner=learner), actions, record
+
+    def observe(
+        self, state: AgentState, step: Transition, clock: Clock, key: PRNGKeyArray
+    ) -> tuple[AgentState, Float[Array, " environments"]]:
+        step = self._with_records(state.bonuses, step)
+        bonuses = {
+            bonus.name: bonus.observe(
+                state.bonuses[bonus.name], _for(bonus, step), clock, stream(key, bonus.name)
+            )
+            for bonus in self.bonuses
+        }
+        learner = self.exploiter.remember(state.learner, step, clock)
+        return AgentState(learner, bonuses), self._bonus(bonuses, step, clock)
+
+    def learn(
+        self, state: AgentState, clock: Clock, key: PRNGKeyArray
+    ) -> tuple[AgentState, Diagnostics]:
+        learner = self.exploiter
+
+        def update(number: Array, carry: tuple[AgentState, Diagnostics]) -> tuple[Any, Diagnostics]:
+            state, sums = carry
+            update_key = jax.random.fold_in(key, number)
+            batch = learner.sample(state.learner, clock, update_key)
+            rewards = self.rewards(state, batch, clock)
+            learned, diagnostics = learner.update(state.learner, batch, rewards, number, clock)
+            bonuses = {
+                bonus.name: bonus.learn(
+                    state.bonuses[bonus.name],
+                    batch._replace(steps=_for(bonus, batch.steps)),
+                    stream(update_key, bonus.name),
+                )
+                for bonus in self.bonuses
+            }
+            return AgentState(learned, bonuses), jax.tree.map(jnp.add, sums, diagnostics)
+
+        done, due = learner.updates_by(clock.tick), learner.updates_by(clock.tick + 1)
+        sums = {name: jnp.zeros(()) for name in learner.diagnostics}
+        state, sums = jax.lax.fori_loop(done, due, update, (state, sums))
+        return state, sums | {"updates": (due - done).astype(jnp.float32)}
+
+    def rewards(
+        self, state: AgentState, batch: Batch, clock: Clock
+    ) -> Float[Array, "rows columns"]:
+        """What the learner trains on: the task's reward and the bonuses as they stand now."""
+        task = batch.steps.reward
+        for bonus in self.bonuses:
+            task *= bonus.task_weight
+        return (
+            task + self._bonus(state.bonuses, batch.flat(), clock).reshape(task.shape)
+            if self.bonuses
+            else task
+        )
+
+    def gauges(self, state: AgentState) -> Diagnostics:
+        return {
+            f"{bonus.name}.{name}": value
+            for bonus in self.bonuses
+            for name, value in bonus.gauges(state.bonuses[bonus.name]).items()
+        }
+
+    def weights(self, state: AgentState) -> Any:
+        return self.exploiter.weights(state.learner)
+
+    def _with_records(self, states: dict[str, Any], step: Transition) -> Transition:
+        bare = step._replace(record=None)
+        records = {bonus.name: bonus.record(states[bonus.name], bare) for bonus in self.bonuses}
+        return step._replace(record={"learner": step.record, **records})
+
+    def _bonus(self, states: dict[str, Any], steps: Transition, clock: Clock) -> Array:
+        total = jnp.zeros_like(steps.reward)
+        for bonus in self.bonuses:
+            total += bonus.weight(clock) * bonus.reward(states[bonus.name], _for(bonus, steps))
+        return total
+
+
+def _for(part: Part, steps: Transition) -> Transition:
+    return steps._replace(record=steps.record.get(part.name))
+
+
+def _check(learner: object, additions: tuple[Part, ...]) -> None:
+    if not isinstance(learner, AbstractLearner) or isinstance(learner, AbstractModifier):
+        raise InputError(f"An agent starts with a learner such as DQN(), not {learner!r}.")
+    names = ["learner"]
+    for part in additions:
+        if not isinstance(part, AbstractBonus | AbstractModifier):
+            raise InputError(f"An addition is a bonus or a selector such as Count(), not {part!r}.")
+        if part.name in names:
+            raise InputError(f"{part.name} is in the method twice.")
+        names.append(part.name)
+    if isinstance(learner, Uniform) and additions:
+        raise InputError(f"random learns nothing, so {names[1]} would have no effect.")

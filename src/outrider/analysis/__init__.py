@@ -1,0 +1,1 @@
+"""Metrics, intervals, figures and the report, from results alone."""

@@ -1,0 +1,193 @@
+"""The functions that users call.
+
+Imports are local so that workers start, and load their own libraries, as early as possible.
+"""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from outrider.core.errors import InputError
+from outrider.core.values import NonNegative, PositiveInt, checked
+from outrider.studies.seeds import Seeds, seed_numbers
+from outrider.studies.workers import pool
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from outrider.agents.methods import Method
+    from outrider.core.agent import AbstractAgent
+    from outrider.envs.task import Env
+    from outrider.runs.comparison import Comparison
+    from outrider.runs.run import Run
+    from outrider.studies.execution import Executor
+    from outrider.studies.requests import Request
+
+Folder = str | PathLike[str]
+
+DEFAULT_METHOD = "gnn-irl"
+CHECKPOINT_SECONDS = 30.0
+
+
+def train(
+    env: "Env",
+    method: "Method" = DEFAULT_METHOD,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seeds: Seeds = 1,
+    out: Folder | None = None,
+    settings: Mapping[str, Any] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    evaluations: int | None = None,
+    compiled: bool = True,
+    workers: int | None = None,
+    block_size: int | None = None,
+    progress: bool = True,
+    checkpoint_seconds: float = CHECKPOINT_SECONDS,
+    **measurements: Any,
+) -> "Run":
+    """Train one method on one environment. With the same `out` again, go on from where it was.
+
+    `env` is a Gymnasium id or a function that makes an environment, and `method` a name or an
+    `Agent`. The budget is `steps` (50,000 by default) or `episodes`, for each of `seeds`, a count
+    or a list. `settings` overrides parts' fields by path. `workers=0` trains in this process.
+    `measurements` are the other fields of `outrider.runs.record.Protocol`.
+    """
+    numbers = seed_numbers(seeds)
+    with _executor(workers, len(numbers), progress, checkpoint_seconds) as executor:
+        protocol = {
+            "steps": steps,
+            "episodes": episodes,
+            "evaluations": evaluations,
+            **measurements,
+        }
+        request = _request(protocol, numbers, settings, env_kwargs, compiled, block_size)
+        (configuration,) = request.configurations([env], [method]).values()
+        return executor.train(configuration, _path(out))
+
+
+def compare(
+    envs: "Env | Iterable[Env] | Mapping[str, Env]",
+    methods: "Method | Iterable[Method] | Mapping[str, Method]",
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seeds: Seeds = 1,
+    out: Folder | None = None,
+    settings: Mapping[str, Any] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    evaluations: int | None = None,
+    compiled: bool = True,
+    workers: int | None = None,
+    block_size: int | None = None,
+    progress: bool = True,
+    checkpoint_seconds: float = CHECKPOINT_SECONDS,
+    **measurements: Any,
+) -> "Comparison":
+    """Train every method on every environment, as `train` would, and write a report to `out`.
+
+    A dictionary gives environments or methods names of your own. A job that fails does not stop
+    the others; it is named in `failures` and in the report.
+    """
+    numbers = seed_numbers(seeds)
+    with _executor(workers, len(numbers), progress, checkpoint_seconds) as executor:
+        from outrider.studies import requests
+
+        protocol = {
+            "steps": steps,
+            "episodes": episodes,
+            "evaluations": evaluations,
+            **measurements,
+        }
+        request = _request(protocol, numbers, settings, env_kwargs, compiled, block_size)
+        return requests.compare(executor, request.configurations(envs, methods), _path(out))
+
+
+def study(
+    source: Folder,
+    scale: str = "standard",
+    *,
+    out: Folder | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+    checkpoint_seconds: float = CHECKPOINT_SECONDS,
+) -> "Comparison":
+    """Run a study from its TOML file, or one that ships with Outrider by its name."""
+    with _executor(workers, 0, progress, checkpoint_seconds) as executor:
+        from outrider.studies.study import run_study
+
+        return run_study(executor, source, scale, _path(out))
+
+
+def load(path: Folder, method: "AbstractAgent | None" = None) -> "Run | Comparison | Any":
+    """Open a run or a comparison. A run with a custom learner or selector needs its `method`."""
+    from outrider.runs.comparison import read_results
+
+    return read_results(Path(path).expanduser(), method)
+
+
+def report(results: "Folder | Run | Comparison", out: Folder | None = None) -> Path:
+    """Write `report.html`, with its figures and tables, to `out` or the results' own folder."""
+    from outrider.analysis.report import write_report
+
+    comparison = _comparison(results)
+    if (folder := _path(out) or comparison.path) is None:
+        raise InputError("These results have no folder, so the report needs one: pass out=.")
+    return write_report(comparison, folder)
+
+
+def summary(results: "Folder | Run | Comparison") -> "pd.DataFrame":
+    """Each run's metrics, as interquartile means over seeds with 95% bootstrap intervals."""
+    from outrider.analysis.summary import summarise
+
+    return summarise(_comparison(results))
+
+
+def evaluate(
+    results: "Folder | Run | Comparison", episodes: int = 100, env: "Env | None" = None
+) -> "pd.DataFrame":
+    """Play each seed's greedy policy in Gymnasium's own environment; one row an episode."""
+    from outrider.training.retest import retest
+
+    return retest(_comparison(results), checked("episodes", episodes, PositiveInt), env)
+
+
+def _comparison(results: "Folder | Run | Comparison") -> "Comparison":
+    from outrider.runs.comparison import Comparison
+
+    opened: Any = load(results) if isinstance(results, str | PathLike) else results
+    return opened if isinstance(opened, Comparison) else Comparison.of(opened)
+
+
+def _path(folder: Folder | None) -> Path | None:
+    return None if folder is None else Path(folder).expanduser().absolute()
+
+
+@contextlib.contextmanager
+def _executor(
+    workers: int | None, head_start: int, progress: bool, checkpoint_seconds: float
+) -> "Iterator[Executor]":
+    seconds = checked("checkpoint_seconds", checkpoint_seconds, NonNegative)
+    with pool(workers, head_start) as started:
+        from outrider.studies.execution import Executor
+
+        yield Executor(started, progress, seconds)
+
+
+def _request(
+    protocol: dict[str, Any],
+    seeds: tuple[int, ...],
+    settings: Mapping[str, Any] | None,
+    env_kwargs: Mapping[str, Any] | None,
+    compiled: bool,
+    block_size: int | None,
+) -> "Request":
+    from outrider.runs.record import Protocol
+    from outrider.studies.requests import Request
+
+    size = checked("block_size", block_size, PositiveInt | None)
+    options = dict(settings or {}), dict(env_kwargs or {}), compiled, size
+    return Request(Protocol.of(**protocol), seeds, *options)

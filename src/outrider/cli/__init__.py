@@ -1,0 +1,41 @@
+"""The `outrider` command."""
+
+import os
+import sys
+import traceback
+
+import tyro
+
+from outrider.cli import commands
+from outrider.core.errors import OutriderError
+
+_COMMANDS = {
+    "train": commands.train,
+    "compare": commands.compare,
+    "study": commands.study,
+    "report": commands.report,
+    "evaluate": commands.evaluate,
+    "list": commands.catalogue,
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command. Set OUTRIDER_TRACEBACK=1 to see where an error came from."""
+    sys.path.append(os.curdir)  # so that `module:Id` finds a module in this folder
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            _COMMANDS,
+            prog="outrider",
+            description="Reinforcement learning where reward is sparse.",
+            args=arguments,
+            config=(tyro.conf.OmitArgPrefixes,),
+        )
+    except (OutriderError, OSError) as error:
+        if os.environ.get("OUTRIDER_TRACEBACK"):
+            traceback.print_exception(error)
+        print(f"outrider: {error}", file=sys.stderr)
+        return 2 if isinstance(error, ValueError) else 1
+    except KeyboardInterrupt:
+        print("outrider: interrupted. With --out, the same command resumes.", file=sys.stderr)
+        return 130
+    return 0

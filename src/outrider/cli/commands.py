@@ -1,0 +1,120 @@
+"""One function for each command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from tyro.conf import Positional
+
+from outrider import api
+from outrider.cli.options import Options
+from outrider.cli.output import print_catalogue, print_settings, print_table
+from outrider.core.errors import TrainingError
+
+if TYPE_CHECKING:
+    from outrider.runs.comparison import Comparison
+    from outrider.runs.run import Run
+
+
+def train(env: Positional[str], options: Options, method: str = api.DEFAULT_METHOD) -> None:
+    """Train one method on one environment.
+
+    Args:
+        env: A Gymnasium id, or module:Id for one that a module registers.
+        method: A preset, or a learner and its additions joined by "+".
+    """
+    run = api.train(env, method, **options.arguments())
+    _print_summary(run)
+    if run.path:
+        print(f"Saved in {options.out}. For figures: outrider report {options.out}")
+
+
+def compare(envs: Positional[list[str]], methods: list[str], options: Options) -> None:
+    """Train several methods on several environments, and write a report.
+
+    Args:
+        envs: Gymnasium ids.
+        methods: Presets, or learners with their additions.
+    """
+    _conclude(api.compare(envs, methods, **options.arguments()), options.out)
+
+
+def study(
+    source: Positional[str],
+    scale: Literal["quick", "standard", "paper"] = "standard",
+    out: Path | None = None,
+    workers: int | None = None,
+    checkpoint_seconds: float = api.CHECKPOINT_SECONDS,
+    progress: bool = True,
+) -> None:
+    """Run a study, or resume it, and write its report.
+
+    Args:
+        source: A TOML file, or the name of a study that ships with Outrider.
+        scale: Which of the study's budgets to use.
+        out: The folder for the results; runs/NAME-SCALE by default.
+        workers: Worker processes; one for each core by default.
+        checkpoint_seconds: Time between checkpoints.
+        progress: Show progress.
+    """
+    out = out or Path("runs", f"{Path(source).stem}-{scale}")
+    results = api.study(
+        source,
+        scale,
+        out=out,
+        workers=workers,
+        progress=progress,
+        checkpoint_seconds=checkpoint_seconds,
+    )
+    _conclude(results, out)
+
+
+def report(folder: Positional[Path], out: Path | None = None) -> None:
+    """Write the report for a run, a comparison or a study.
+
+    Args:
+        folder: Where the results are.
+        out: Where to write, if not there.
+    """
+    print(f"Report: {api.report(folder, out)}")
+
+
+def evaluate(folder: Positional[Path], episodes: int = 100, env: str | None = None) -> None:
+    """Play the stored greedy policies in Gymnasium's own environment.
+
+    Args:
+        folder: A run, a comparison or a study.
+        episodes: Episodes for each seed.
+        env: The environment, where the run's own is not a registered id.
+    """
+    from outrider.analysis.summary import headline_of_episodes
+
+    title = f"Greedy policies, {episodes} episodes a seed"
+    print_table(title, headline_of_episodes(api.evaluate(folder, episodes, env)))
+
+
+def catalogue(method: Positional[str | None] = None, env: str | None = None) -> None:
+    """List the methods, compiled environments and studies, or one method's settings.
+
+    Args:
+        method: The method whose settings to show.
+        env: Show them as preset for this environment.
+    """
+    if method is None:
+        print_catalogue()
+    else:
+        print_settings(method, env)
+
+
+def _print_summary(results: "Run | Comparison") -> None:
+    from outrider.analysis.summary import headline
+
+    for name, rows in api.summary(results).groupby("experiment", sort=False):
+        print_table(f"{name}: interquartile means over seeds [95% interval]", headline(rows))
+
+
+def _conclude(results: "Comparison", out: Path | None) -> None:
+    _print_summary(results)
+    if out:
+        print(f"Report: {out / 'report.html'}")
+    if results.failures:
+        raise TrainingError("\n".join(results.failures))

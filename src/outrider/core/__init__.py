@@ -1,0 +1,1 @@
+"""What every part shares: interfaces, spaces, networks, replay and running statistics."""

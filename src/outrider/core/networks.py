@@ -1,0 +1,114 @@
+"""Multilayer perceptrons over observations."""
+
+import itertools
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from outrider.core.spaces import Real, Spaces
+from outrider.core.transition import Observations
+
+INPUT_RANGE = 2.0
+
+
+def relu(x: Array) -> Array:
+    """`jax.nn.relu`, without the handling of NaN that slows its CPU kernel."""
+    return jnp.where(x < 0, 0, x)
+
+
+@jax.custom_vjp
+def _product(x: Float[Array, "rows inputs"], weight: Float[Array, "inputs outputs"]) -> Array:
+    return x @ weight
+
+
+def _product_gradients(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
+    x, weight = saved
+    # XLA's fast CPU product takes no transposed left side; the barrier makes it transpose first.
+    return cotangent @ weight.T, jax.lax.optimization_barrier(x.T) @ cotangent
+
+
+_product.defvjp(lambda x, weight: (x @ weight, (x, weight)), _product_gradients)
+
+
+class Linear(eqx.Module):
+    """An affine map of the last axis."""
+
+    weight: Float[Array, "inputs outputs"]
+    bias: Float[Array, " outputs"]
+
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        rows = _product(x.reshape(-1, x.shape[-1]), self.weight) + self.bias[None]
+        return rows.reshape(*x.shape[:-1], -1)
+
+
+def linear_layers(
+    shapes: list[tuple[int, int]], key: PRNGKeyArray, first_fan_in: int | None = None
+) -> list[Linear]:
+    """Layers of the given (inputs, outputs), uniform within 1/sqrt(fan-in)."""
+    # One draw for all layers, since every draw takes time to compile.
+    ends = np.cumsum([(inputs + 1) * outputs for inputs, outputs in shapes])
+    draws = jnp.split(jax.random.uniform(key, (ends[-1],), minval=-1), ends[:-1])
+    fan_ins = [first_fan_in or shapes[0][0]] + [inputs for inputs, _ in shapes[1:]]
+    layers = []
+    for (_, outputs), draw, fan_in in zip(shapes, draws, fan_ins, strict=True):
+        rows = draw.reshape(-1, outputs) * fan_in**-0.5
+        layers.append(Linear(rows[:-1], rows[-1]))
+    return layers
+
+
+def scale_reals(reals: tuple[Real, ...], x: Float[Array, "*batch reals"]) -> Array:
+    """Map each usual range to ±2. Unbounded entries go through asinh, which tames large values."""
+    bounds = [(real.low, real.high) for real in reals]
+    unbounded = np.array([None in pair for pair in bounds], bool)
+    low, high = np.array([(-2, 2) if None in pair else pair for pair in bounds]).reshape(-1, 2).T
+    if unbounded.any():
+        x = jnp.where(np.broadcast_to(unbounded, x.shape), jnp.arcsinh(x), x)
+    centre, gain = (low + high) / 2, 2 * INPUT_RANGE / (high - low)
+    return (x - jnp.broadcast_to(centre, x.shape)) * jnp.broadcast_to(gain, x.shape)
+
+
+class Network(eqx.Module):
+    """A ReLU network whose first layer looks categories up, in place of a one-hot product."""
+
+    layers: list[Linear]
+    spaces: Spaces = eqx.field(static=True)
+    scale_inputs: bool = eqx.field(static=True)
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        hidden: tuple[int, ...],
+        outputs: int,
+        key: PRNGKeyArray,
+        scale_inputs: bool = True,
+    ) -> None:
+        inputs = len(spaces.reals) + sum(category.size for category in spaces.categories)
+        shapes = list(itertools.pairwise([inputs, *hidden, outputs]))
+        # A one-hot input has a single active entry, however many values it can take.
+        self.layers = linear_layers(shapes, key, first_fan_in=spaces.width)
+        self.spaces = spaces
+        self.scale_inputs = scale_inputs
+
+    def __call__(self, obs: Observations) -> Float[Array, "*batch outputs"]:
+        x = self._first_layer(obs)
+        for layer in self.layers[1:]:
+            x = layer(relu(x))
+        return x
+
+    def _first_layer(self, obs: Observations) -> Array:
+        layer, count = self.layers[0], len(self.spaces.reals)
+        if count:
+            reals = obs[..., :count]
+            reals = scale_reals(self.spaces.reals, reals) if self.scale_inputs else reals
+            x = Linear(layer.weight[:count], layer.bias)(reals)
+        else:
+            x = jnp.broadcast_to(layer.bias, (*obs.shape[:-1], len(layer.bias)))
+        if self.spaces.categories:
+            offsets = np.cumsum([count] + [category.size for category in self.spaces.categories])
+            values = obs[..., count:].astype(jnp.int32)
+            rows = values + jnp.broadcast_to(offsets[:-1], values.shape)
+            x += layer.weight.at[rows].get(mode="promise_in_bounds").sum(-2)
+        return x

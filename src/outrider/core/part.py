@@ -1,0 +1,89 @@
+"""Parts: immutable modules whose fields are their settings."""
+
+import dataclasses
+import functools
+from typing import Any, ClassVar, Self, get_type_hints
+
+import equinox as eqx
+import jax
+import numpy as np
+
+from outrider.core.values import checked
+
+_PLAIN = (bool, int, float, str, list, tuple, type(None), np.generic)
+
+
+def static(default: Any) -> Any:
+    """Declare a setting that shapes the compiled program; other numbers are its arguments."""
+    return eqx.field(default=default, static=True)
+
+
+def attached() -> Any:
+    """Declare a field for another part, which the agent fills in. It is not a setting."""
+    return eqx.field(default=None, repr=False, metadata={"attached": True})
+
+
+def filled(part: Any, field: str, value: Any) -> Any:
+    """Return `part` with one field replaced, unchecked, as compiled code needs."""
+    return eqx.tree_at(lambda x: getattr(x, field), part, value, is_leaf=lambda x: x is None)
+
+
+@functools.cache
+def _setting_types(part: type["Part"]) -> dict[str, Any]:
+    hints = get_type_hints(part, include_extras=True)
+    fields = dataclasses.fields(part)
+    return {field.name: hints[field.name] for field in fields if "attached" not in field.metadata}
+
+
+class Part(eqx.Module):
+    """A module of settings, each checked against its annotation."""
+
+    name: ClassVar[str]
+    """Its word in method names, and the first word of its settings' paths."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "name" not in vars(cls):
+            cls.name = cls.__name__.lower()
+
+    def __post_init__(self) -> None:
+        for field, kind in _setting_types(type(self)).items():
+            value = getattr(self, field)
+            if isinstance(value, _PLAIN):
+                setattr(self, field, checked(f"{type(self).__name__}.{field}", value, kind))
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting by its dotted path, those of nested parts included."""
+        found = {}
+        for field in _setting_types(type(self)):
+            value = getattr(self, field)
+            if isinstance(value, Part):
+                found |= {f"{field}.{path}": inner for path, inner in value.settings().items()}
+            else:
+                found[field] = value
+        return found
+
+    def configured(self, settings: dict[str, Any], prefix: str) -> Self:
+        """Return a copy with those of `settings` applied whose paths start with `prefix`."""
+        changes = {}
+        for field, kind in _setting_types(type(self)).items():
+            path, value = f"{prefix}.{field}", getattr(self, field)
+            if isinstance(value, Part):
+                changes[field] = value.configured(settings, path)
+            elif path in settings:
+                changes[field] = checked(path, settings[path], kind)
+        return dataclasses.replace(self, **changes)
+
+
+def split_numbers(tree: Any) -> tuple[Any, Any]:
+    """Separate a tree's numbers, which compiled code takes as arguments, from the rest."""
+    numbers, rest = eqx.partition(
+        tree, lambda leaf: eqx.is_array_like(leaf) and not isinstance(leaf, bool)
+    )
+    return jax.tree.map(_single_precision, numbers), rest
+
+
+def _single_precision(number: Any) -> Any:
+    if isinstance(number, int):
+        return np.int32(number)
+    return np.float32(number) if isinstance(number, float) else number

@@ -1,0 +1,33 @@
+"""Steps that many parts take on their state."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool
+
+T = TypeVar("T")
+
+
+def gradient_step(
+    optimiser: optax.GradientTransformation,
+    loss: Callable[[T], Array],
+    parameters: T,
+    state: optax.OptState,
+) -> tuple[T, optax.OptState, Array]:
+    """Return the new parameters, the optimiser's new state and the loss before the step."""
+    value, gradient = jax.value_and_grad(loss)(parameters)
+    start: Any = parameters
+    updates, state = optimiser.update(gradient, state, start)
+    stepped: Any = optax.apply_updates(start, updates)
+    return stepped, state, value
+
+
+def when(due: Bool[Array, ""], change: Callable[[T], T], state: T) -> T:
+    """Apply `change` if `due`, which must depend on the shared tick alone.
+
+    A loop of zero turns or one works in place, where `lax.cond` copies the state at every call.
+    """
+    return jax.lax.fori_loop(0, due.astype(jnp.int32), lambda _, state: change(state), state)

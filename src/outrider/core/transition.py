@@ -1,0 +1,60 @@
+"""Experience, and the time at which it happens."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from outrider.core.spaces import Spaces
+
+Observations = Float[Array, "*batch width"]
+
+
+class Transition(NamedTuple):
+    """Steps in an environment. `next_obs` is the true successor, never a reset's observation."""
+
+    obs: Observations
+    action: Int[Array, "*batch"]
+    reward: Float[Array, "*batch"]
+    next_obs: Observations
+    terminated: Bool[Array, "*batch"]
+    truncated: Bool[Array, "*batch"]
+    first: Bool[Array, "*batch"]
+    """Whether `obs` began its episode."""
+    record: Any = None
+    """What the receiving part stored with the step when it happened."""
+
+    @classmethod
+    def blank(cls, spaces: Spaces, environments: int) -> "Transition":
+        """Zeros in the shape of one step of every environment."""
+        obs = jnp.zeros((environments, spaces.width))
+        no = jnp.zeros(environments, bool)
+        return cls(obs, no.astype(jnp.int32), no.astype(jnp.float32), obs, no, no, no)
+
+
+class Batch(NamedTuple):
+    """What a learner drew from its memory for one update.
+
+    Each row holds the steps behind one target: the n steps of an n-step return, or the possible
+    outcomes of one action in a model. `weight` is zero where a row has no step.
+    """
+
+    steps: Transition
+    weight: Float[Array, "rows columns"]
+
+    def flat(self) -> Transition:
+        """The steps along one axis."""
+        size = self.weight.size
+        return jax.tree.map(lambda leaf: leaf.reshape(size, *leaf.shape[2:]), self.steps)
+
+
+class Clock(NamedTuple):
+    """How far one seed has come."""
+
+    tick: Int[Array, ""]
+    """Steps that each environment took before this one. Shared by all seeds, so never batched."""
+    episode: Int[Array, ""]
+    """Episodes that this seed has finished."""
+    progress: Float[Array, ""]
+    """The share of its budget that this seed has spent, from 0 to 1."""

@@ -1,0 +1,1 @@
+"""Compiled tasks, and the bridge to any Gymnasium environment."""

@@ -1,0 +1,142 @@
+"""From what the user names to a task that can be stepped."""
+
+import functools
+import importlib
+import logging
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import gymnasium
+from msgspec.structs import replace
+
+from outrider.core.errors import InputError, OutriderError, unknown
+from outrider.core.fingerprint import fingerprint
+from outrider.envs.base import AbstractEnvironments
+from outrider.envs.bridge import Bridge
+from outrider.core.values import plain, storable
+from outrider.envs.codec import describe
+from outrider.envs.record import TaskRecord
+from outrider.envs.compiled import AbstractDynamics, Compiled
+from outrider.envs.known import KNOWN, RENAMED, THRESHOLDS, Known
+
+Env = str | Callable[..., gymnasium.Env]
+
+log = logging.getLogger("outrider")
+
+
+class Task(NamedTuple):
+    record: TaskRecord
+    make: Callable[[], gymnasium.Env]
+    dynamics: AbstractDynamics | None
+    preset: str | None
+    """The id whose tuned settings apply."""
+
+    def environments(self) -> AbstractEnvironments:
+        record = self.record
+        if self.dynamics is None:
+            return Bridge(self.make, record.spaces, record.codec, record.success)
+        return Compiled(self.dynamics, record.time_limit, record.success)
+
+
+def open_task(env: Env, kwargs: dict[str, Any] | None = None, compiled: bool = True) -> Task:
+    """Make the environment once, to see what it is. It is neither reset nor stepped."""
+    kwargs = dict(kwargs or {})
+    env_id = None
+    if isinstance(env, str):
+        spec = _spec(env)
+        env_id = env if ":" in env else spec.id
+        # The spec travels to workers whole, so an id registered in a script works there too.
+        make = functools.partial(_make, spec, kwargs)
+    elif callable(env):
+        make = functools.partial(env, **kwargs)
+    else:
+        raise InputError(
+            "An environment is a Gymnasium id or a function that makes one, such as "
+            f"lambda: MyEnv(), since every seed needs its own. This is a {type(env).__name__}."
+        )
+    with _instance(make, env_id or "The environment") as instance:
+        return _inspect(instance, make, env, env_id, kwargs, compiled)
+
+
+def _inspect(
+    instance: gymnasium.Env,
+    make: Callable[[], gymnasium.Env],
+    env: Env,
+    env_id: str | None,
+    kwargs: dict[str, Any],
+    compiled: bool,
+) -> Task:
+    inner, spec = instance.unwrapped, instance.spec
+    known = KNOWN.get(f"{type(inner).__module__}.{type(inner).__name__}", Known("rewarded"))
+    spaces, codec = describe(instance.observation_space, instance.action_space)
+    # A wrapper may change what observations and rewards mean.
+    unaltered = spec is not None and not spec.additional_wrappers
+    threshold = None
+    if spec and unaltered:
+        spaces = replace(spaces, **known.layout(inner))
+        threshold = THRESHOLDS.get(spec.id, spec.reward_threshold)
+    dynamics = known.twin(inner) if compiled and env_id and unaltered else None
+    record = TaskRecord(
+        name=spec.id if spec else type(inner).__name__,
+        id=env_id,
+        kwargs=storable(kwargs),
+        kwargs_stored=storable(kwargs) == plain(kwargs),
+        fingerprint=fingerprint(None if env_id else env, kwargs, *_layers(instance)),
+        compiled=dynamics is not None,
+        spaces=spaces,
+        codec=codec,
+        success=known.success,
+        time_limit=spec.max_episode_steps if spec else None,
+        threshold=None if threshold is None else float(threshold),
+    )
+    return Task(record, make, dynamics, spec.id if spec and unaltered else None)
+
+
+def _layers(env: gymnasium.Env) -> Iterator[type]:
+    """The classes of the environment and its wrappers that do not come with Gymnasium."""
+    if not type(env).__module__.startswith("gymnasium."):
+        yield type(env)
+    if isinstance(env, gymnasium.Wrapper):
+        yield from _layers(env.env)
+
+
+def _spec(env_id: str) -> gymnasium.envs.registration.EnvSpec:
+    module, _, name = env_id.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except ImportError as error:
+            raise InputError(f"{env_id} needs a module that cannot be imported: {error}") from None
+    if name in RENAMED and name not in gymnasium.registry:
+        log.warning("%s has left Gymnasium; running its successor, %s.", name, RENAMED[name])
+        name = RENAMED[name]
+    if name not in gymnasium.registry:
+        family = [
+            other
+            for other, spec in gymnasium.registry.items()
+            if spec.name == name.split("-v")[0] and not spec.namespace
+        ]
+        raise unknown("environment", name, family[-1:] or gymnasium.registry)
+    return gymnasium.registry[name]
+
+
+def _make(spec: gymnasium.envs.registration.EnvSpec, kwargs: dict[str, Any]) -> gymnasium.Env:
+    return gymnasium.make(spec, **{"disable_env_checker": True} | kwargs)
+
+
+def _instance(make: Callable[[], gymnasium.Env], name: str) -> gymnasium.Env:
+    try:
+        instance = make()
+    except gymnasium.error.DependencyNotInstalled as error:
+        advice = (
+            "Install it with: pip install 'gymnasium[box2d]'" if "Box2D" in str(error) else error
+        )
+        raise InputError(f"{name} needs a package that is not installed. {advice}") from None
+    except OutriderError:
+        raise
+    except Exception as error:
+        cause = str(error).partition(" was raised from the environment creator")[0]
+        raise InputError(f"{name} could not be made: {type(error).__name__}: {cause}") from error
+    if not isinstance(instance, gymnasium.Env):
+        raise InputError(f"The environment function returned {instance!r}, not a gymnasium.Env.")
+    return instance

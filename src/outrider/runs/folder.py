@@ -1,0 +1,132 @@
+"""The run folder: `run.json`, Parquet tables, weights and checkpoints."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import safetensors.numpy
+
+from outrider.core.agent import AbstractAgent
+from outrider.core.errors import InputError
+from outrider.runs.arrays import Arrays, Results
+from outrider.runs.files import check_free, read_json, readable, write_atomically, write_json
+from outrider.runs.record import Block, RunRecord
+from outrider.runs.run import Run
+
+RECORD = "run.json"
+WEIGHTS = "weights.safetensors"
+
+
+def read_run(path: Path, agent: AbstractAgent | None = None) -> Run:
+    run = Run(read_json(path / RECORD, RunRecord), path, agent=agent)
+    if not run.seeds:
+        return run
+    for name in run.record.tables:
+        file = path / f"{name}.parquet"
+        with readable(file):
+            table = pd.read_parquet(file)
+            # A crash can leave a job's rows in a table before the record counts it as done.
+            run.tables[name] = table.loc[table["seed"].isin(run.seeds)].reset_index(drop=True)
+    with readable(path / WEIGHTS):
+        run.weights = safetensors.numpy.load((path / WEIGHTS).read_bytes())
+    return run
+
+
+def open_run(wanted: RunRecord, path: Path | None, agent: AbstractAgent) -> Run:
+    """An empty run, or the one in `path` if that is `wanted` with at most its budget."""
+    if path is not None:
+        check_free(path, RECORD)
+    if path is None or not (path / RECORD).exists():
+        return Run(wanted, path, agent=agent)
+    run = read_run(path, agent)
+    if difference := _difference(run.record, wanted):
+        raise InputError(f"{path} holds another run: {difference}. Choose another folder.")
+    run.record = msgspec.structs.replace(run.record, protocol=wanted.protocol)
+    for block in run.record.unfinished:
+        if block.budget and not _checkpoint(path, block).exists():
+            raise InputError(f"{path} cannot be continued: {_checkpoint(path, block)} is gone.")
+    return run
+
+
+def _difference(stored: RunRecord, wanted: RunRecord) -> str | None:
+    def identity(record: RunRecord) -> dict[str, object]:
+        protocol = msgspec.structs.asdict(record.protocol)
+        return {
+            "environment": record.task.name,
+            "env_kwargs": record.task.kwargs,
+            "method": "+".join(record.parts),
+            **record.settings,
+            "budget's unit": record.protocol.unit,
+            **{name: value for name, value in protocol.items() if name != record.protocol.unit},
+            "compiled": record.task.compiled,
+            "time limit": record.task.time_limit,
+            "fingerprint of the environment's code": record.task.fingerprint,
+            "fingerprint of custom parts": record.custom,
+            "layout of spaces": record.task.spaces,
+        }
+
+    old = identity(stored)
+    for name, value in identity(wanted).items():
+        if old.get(name) != value:
+            return f"its {name} is {old.get(name)!r}, not {value!r}"
+    if stored.protocol.budget > wanted.protocol.budget:
+        return f"its budget of {stored.protocol.budget:,} {stored.protocol.unit} is larger"
+    return None
+
+
+def write_record(run: Run, block: Block | None = None) -> None:
+    """Write `run.json`, with `block` in place of its earlier self."""
+    if block:
+        blocks = tuple(block if old.seeds == block.seeds else old for old in run.record.blocks)
+        run.record = msgspec.structs.replace(run.record, blocks=blocks)
+    if run.path:
+        write_json(run.path / RECORD, run.record)
+
+
+def add_results(run: Run, block: Block, results: Results) -> None:
+    """Put a finished job's rows and weights in place of any earlier ones of its seeds."""
+    for name, columns in results.tables.items():
+        table = pd.DataFrame(columns)
+        if name == "evaluations":
+            table.insert(3, "mode", "greedy")
+        if (old := run.tables.get(name)) is not None:
+            table = pd.concat([old.loc[~old["seed"].isin(block.seeds)], table])
+        run.tables[name] = table.sort_values("seed", kind="stable", ignore_index=True)
+    run.weights = run.weights | results.weights
+    if run.path:
+        for name in results.tables:
+            write_atomically(run.path / f"{name}.parquet", run.tables[name].to_parquet())
+        write_atomically(run.path / WEIGHTS, _serialised(run.weights))
+    run.record = msgspec.structs.replace(run.record, tables=tuple(run.tables))
+    finished = Block(
+        seeds=block.seeds,
+        budget=run.record.protocol.budget,
+        training_seconds=results.training_seconds,
+        compile_seconds=results.compile_seconds,
+        versions=results.versions,
+    )
+    write_record(run, finished)
+
+
+def write_checkpoint(path: Path, block: Block, arrays: Arrays) -> None:
+    # Compressed, since replay and graphs are mostly empty for much of a run.
+    compressed = pa.compress(_serialised(arrays), "zstd", asbytes=True)
+    write_atomically(_checkpoint(path, block), compressed)
+
+
+def read_checkpoint(path: Path, block: Block) -> Arrays | None:
+    file = _checkpoint(path, block)
+    if not file.exists():
+        return None
+    with readable(file), pa.input_stream(file, compression="zstd") as stream:
+        return safetensors.numpy.load(stream.read())
+
+
+def _checkpoint(path: Path, block: Block) -> Path:
+    return path / "checkpoints" / f"{block.seeds[0]}.safetensors.zst"
+
+
+def _serialised(arrays: Arrays) -> bytes:
+    return safetensors.numpy.save({name: np.asarray(x, order="C") for name, x in arrays.items()})

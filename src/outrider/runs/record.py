@@ -1,0 +1,91 @@
+"""What `run.json` holds."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import fields
+
+from outrider.core.errors import InputError, unknown
+from outrider.core.values import Finite, Natural, PositiveInt, checked
+from outrider.envs.record import TaskRecord
+
+FORMAT = 1
+DEFAULT_STEPS = 50_000
+
+Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+
+
+class Protocol(Struct, frozen=True, kw_only=True):
+    """How long each seed trains, and what is measured on the way."""
+
+    steps: PositiveInt | None = None
+    episodes: PositiveInt | None = None
+    evaluations: Annotated[int, Meta(ge=0, le=100_000)] = 10
+    evaluation_episodes: Count = 10
+    test_episodes: Count = 100
+    """Episodes in the last evaluation."""
+    evaluation_steps: PositiveInt | None = None
+    """Where an evaluation episode is cut off."""
+    trace: Natural = 0
+    """How many of the last steps to keep."""
+    snapshots: tuple[Natural, ...] = ()
+    """Episodes after which to keep the value map and that episode's path."""
+    stop_return: Finite | None = None
+    stop_bonus: Finite | None = None
+    stop_patience: PositiveInt | None = None
+
+    @classmethod
+    def of(cls, **options: Any) -> "Protocol":
+        """Check what the user gave. None stands for the default."""
+        kinds = {field.name: field.type for field in fields(cls)}
+        for name in options.keys() - kinds.keys():
+            raise unknown("option", name, kinds)
+        given = {k: checked(k, v, kinds[k]) for k, v in options.items() if v is not None}
+        if "steps" in given and "episodes" in given:
+            raise InputError("Give a budget in steps or in episodes, not both.")
+        return cls(**given if "episodes" in given else {"steps": DEFAULT_STEPS} | given)
+
+    @property
+    def budget(self) -> int:
+        return self.steps or self.episodes or 0
+
+    @property
+    def unit(self) -> str:
+        return "steps" if self.steps else "episodes"
+
+
+class Block(Struct, frozen=True, kw_only=True):
+    """Seeds that train together as one job. Rounding depends on how many they are."""
+
+    seeds: tuple[int, ...]
+    budget: int = 0
+    """The budget for which the tables hold this block's results; zero if they hold none."""
+    training_seconds: float = 0.0
+    compile_seconds: float = 0.0
+    versions: dict[str, str] = {}
+    error: str | None = None
+
+
+class RunRecord(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    method: str
+    parts: tuple[str, ...]
+    """The learner's name, then its additions'."""
+    custom: dict[str, str]
+    """The fingerprints of parts that the user wrote."""
+    bonuses: tuple[str, ...]
+    settings: dict[str, Any]
+    protocol: Protocol
+    task: TaskRecord
+    cells: int | None
+    """The size of the coverage grid, or None if the observations have no bounds."""
+    blocks: tuple[Block, ...] = ()
+    tables: tuple[Annotated[str, Meta(pattern="^[a-z]+$")], ...] = ()
+
+    @property
+    def seeds(self) -> list[int]:
+        return sorted(seed for block in self.blocks for seed in block.seeds)
+
+    @property
+    def unfinished(self) -> list[Block]:
+        return [block for block in self.blocks if block.budget < self.protocol.budget]

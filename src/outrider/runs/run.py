@@ -1,0 +1,105 @@
+"""One method's results on one task."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jax
+import pandas as pd
+
+from outrider.agents import Agent
+from outrider.agents.methods import PARTS
+from outrider.core.agent import AbstractAgent
+from outrider.core.errors import InputError
+from outrider.core.random import seed_key
+from outrider.runs.arrays import Arrays, restored
+from outrider.runs.policy import Policy
+from outrider.runs.record import RunRecord
+
+_COLUMNS = {
+    "episodes": ["seed", "episode", "step", "return", "length", "terminated", "seconds"],
+    "evaluations": ["seed", "episode", "step", "mode", "return", "success"],
+}
+
+
+@dataclass(eq=False, repr=False)
+class Run:
+    """Tables and trained policies. `outrider.train` and `outrider.load` return one."""
+
+    record: RunRecord
+    path: Path | None = None
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    weights: Arrays = field(default_factory=dict)
+    agent: AbstractAgent | None = None
+    """As the caller gave it. Without it, the agent is rebuilt from the stored names."""
+
+    def __repr__(self) -> str:
+        protocol = self.record.protocol
+        size = f"{len(self.seeds)} seeds of {protocol.budget:,} {protocol.unit}"
+        return f"<Run of {self.method} on {self.env}: {size}>"
+
+    @property
+    def env(self) -> str:
+        return self.record.task.name
+
+    @property
+    def method(self) -> str:
+        return self.record.method
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting, as resolved."""
+        return self.record.settings
+
+    @property
+    def seeds(self) -> list[int]:
+        """The seeds that have results."""
+        return sorted(seed for block in self.record.blocks if block.budget for seed in block.seeds)
+
+    @property
+    def episodes(self) -> pd.DataFrame:
+        """One row for each finished training episode."""
+        return self.table("episodes")
+
+    @property
+    def evaluations(self) -> pd.DataFrame:
+        """One row for each seed and evaluation, with the mean over its episodes."""
+        return self.table("evaluations")
+
+    @property
+    def failures(self) -> list[str]:
+        """What went wrong in each job that failed."""
+        return [block.error for block in self.record.blocks if block.error]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table by name; empty if the run has none."""
+        if name in self.tables:
+            return self.tables[name]
+        return pd.DataFrame(columns=pd.Index(_COLUMNS.get(name, ["seed"])))
+
+    def policy(self, seed: int | None = None) -> Policy:
+        """The greedy policy at the end of training, by default of the first seed."""
+        agent = self.acting_agent()
+        (weights,) = self.seed_weights(agent, self.seeds[:1] or [0] if seed is None else [seed])
+        return Policy(agent.exploiter, weights, self.record.task.codec)
+
+    def seed_weights(self, agent: AbstractAgent, seeds: list[int]) -> list[Any]:
+        for seed in set(seeds) - set(self.seeds):
+            raise InputError(f"This run has no results for seed {seed}; it has {self.seeds}.")
+        spaces = self.record.task.spaces
+        like = jax.eval_shape(lambda: agent.weights(agent.init(spaces, seed_key(0))))
+        return [restored(str(seed), self.weights, like) for seed in seeds]
+
+    def acting_agent(self) -> AbstractAgent:
+        """An agent with this run's learner. Bonuses play no part in acting, so are left out."""
+        record = self.record
+        if self.agent is not None:
+            return self.agent
+        names = [name for name in record.parts if name not in record.bonuses]
+        for name in names:
+            if name in record.custom or name not in PARTS:
+                raise InputError(
+                    f"This run's policy needs the part {name!r}, which is not Outrider's. "
+                    "Pass the agent back in: outrider.load(path, method=agent)."
+                )
+        return Agent(*(PARTS[name]() for name in names)).configured(record.settings)

@@ -1,0 +1,124 @@
+"""Worker processes, and the calls by which one is driven through a job.
+
+Only the parent writes files, so a worker that is orphaned or far away needs no access to them.
+This module starts workers before anything heavy is imported, and so imports little itself.
+"""
+
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import cloudpickle
+import psutil
+
+from outrider.core.errors import InputError, TrainingError
+from outrider.core.values import Natural, checked
+
+# One thread a worker: for networks this small, threads cost more than they bring.
+_ONE_THREAD = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_BOOT = (
+    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
+    "from outrider.studies.station import serve; serve()"
+)
+
+
+class LocalWorker:
+    """Trains in this process, for debuggers and for environments that cannot be pickled."""
+
+    def __init__(self) -> None:
+        from outrider.studies.station import Station
+
+        self._station = Station()
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        return self._station.call(name, *arguments)
+
+    def close(self) -> None:
+        """Nothing to stop."""
+
+
+class ProcessWorker:
+    """A fresh interpreter, which needs no main guard in the user's script."""
+
+    def __init__(self) -> None:
+        self._process = self._spawn()
+
+    def _spawn(self) -> Any:
+        process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            start_new_session=True,  # Ctrl-C is for the parent, which first asks for a checkpoint
+        )
+        pickle.dump(sys.path, process.stdin)
+        process.stdin.flush()
+        return process
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        """Run a method of the worker's `Station`. Any failure there is a `TrainingError`."""
+        if name == "begin" and self._process.poll() is not None:
+            self.close()
+            self._process = self._spawn()
+        try:
+            request = cloudpickle.dumps((name, arguments))
+        except (TypeError, pickle.PicklingError) as error:
+            raise InputError(
+                f"The environment or method cannot be sent to a worker process ({error}). "
+                "Pass workers=0 to train in this process."
+            ) from error
+        try:
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+            reply = pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise TrainingError(f"Its process died with status {self._process.wait()}.") from None
+        if isinstance(reply, TrainingError):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        self._process.kill()
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        self._process.stdout.close()
+        self._process.wait()
+
+
+Worker = LocalWorker | ProcessWorker
+
+
+def available_cores() -> int:
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+
+
+class Pool:
+    """Up to `size` workers, started as they are asked for."""
+
+    def __init__(self, workers: int | None) -> None:
+        workers = checked("workers", workers, Natural | None)
+        self._kind = LocalWorker if workers == 0 else ProcessWorker
+        self.size = available_cores() if workers is None else max(workers, 1)
+        self._workers: list[Worker] = []
+
+    def take(self, wanted: int) -> list[Worker]:
+        wanted = min(wanted, self.size)
+        self._workers += [self._kind() for _ in range(wanted - len(self._workers))]
+        return self._workers[:wanted]
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
+
+
+@contextlib.contextmanager
+def pool(workers: int | None, head_start: int) -> Iterator[Pool]:
+    """A pool whose first workers import their libraries while the caller plans."""
+    with contextlib.closing(Pool(workers)) as opened:
+        opened.take(head_start)
+        yield opened

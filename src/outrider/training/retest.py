@@ -1,0 +1,44 @@
+"""Evaluating a stored run again, in Gymnasium's own environment."""
+
+import contextlib
+
+import jax
+import numpy as np
+import pandas as pd
+
+from outrider.core.errors import InputError
+from outrider.envs.task import Env, open_task
+from outrider.runs.comparison import Comparison
+from outrider.runs.run import Run
+from outrider.training.evaluation import Evaluator
+
+
+def retest(comparison: Comparison, episodes: int, env: Env | None) -> pd.DataFrame:
+    """One row for each greedy episode of each seed of each run."""
+    if env is not None and len({name for name, _ in comparison}) > 1:
+        raise InputError("These runs have several environments; evaluate one run's folder.")
+    played = {key: _play(run, episodes, env) for key, run in comparison.items() if run.seeds}
+    if not played:
+        raise InputError("No seed has finished training, so there is nothing to evaluate.")
+    table = pd.concat(played, names=["env", "method", None])
+    return table.reset_index(["env", "method"]).reset_index(drop=True)
+
+
+def _play(run: Run, episodes: int, env: Env | None) -> pd.DataFrame:
+    record = run.record.task
+    # A stored "module:Id" would have a file choose what gets imported.
+    if env is None and (record.id is None or ":" in record.id or not record.kwargs_stored):
+        raise InputError(
+            f"{run.env} cannot be made from the run's files alone. Pass it back in, with "
+            "--env module:Id or outrider.evaluate(run, env=...)."
+        )
+    kwargs = record.kwargs if record.kwargs_stored else {}
+    task = open_task(env or record.id or "", kwargs, compiled=False)
+    if task.record.codec != record.codec:
+        raise InputError(f"{task.record.name} has other spaces than those that the run trained on.")
+    agent = run.acting_agent()
+    weights = jax.tree.map(lambda *seeds: np.stack(seeds), *run.seed_weights(agent, run.seeds))
+    longest = run.episodes.groupby("seed")["length"].max().reindex(run.seeds, fill_value=0)
+    counts, cutoff = np.full(len(run.seeds), episodes), run.record.protocol.evaluation_steps
+    with contextlib.closing(Evaluator(task, agent.exploiter, run.seeds)) as evaluator:
+        return pd.DataFrame(evaluator(weights, counts, longest.to_numpy(int), cutoff))

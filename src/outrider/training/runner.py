@@ -1,0 +1,253 @@
+"""The runner: all that the rest of the program sees of a job in training."""
+
+import platform
+import time
+from importlib import metadata
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from outrider.core.errors import TrainingError
+from outrider.core.values import MAX_INTEGER
+from outrider.runs.arrays import Arrays, Results, named, restored
+from outrider.training import loop, tables
+from outrider.training.compiler import bind
+from outrider.training.evaluation import Evaluator
+from outrider.training.job import Job
+from outrider.training.lanes import Lanes
+from outrider.training.stopping import has_stop_rule, should_stop
+
+# Progress and Ctrl-C wait for a chunk, so chunks are sized in time.
+CHUNK_SECONDS = 0.25
+_PACKAGES = ("outrider", "jax", "jaxlib", "equinox", "optax", "gymnasium", "numpy")
+
+
+class Ledger(NamedTuple):
+    """What the host keeps for each seed."""
+
+    ticks: np.ndarray
+    episodes: np.ndarray
+    longest: np.ndarray
+    seconds: np.ndarray
+    stopped: np.ndarray
+
+
+class Runner:
+    """Trains a job from its start or from a checkpoint. How chunks fall changes no result."""
+
+    def __init__(self, job: Job, checkpoint: Arrays | None = None) -> None:
+        began = time.perf_counter()
+        self._job, self._protocol, self._seeds = job, job.protocol, np.array(job.seeds)
+        self._program = program = job.program(job.task.environments())
+        self._learner = job.agent.exploiter
+        self._evaluator = Evaluator(job.task, self._learner, list(job.seeds))
+        self._tables = tables.Tables()
+        kinds = int, int, int, float, bool
+        self._ledger = Ledger(*(np.zeros(len(job.seeds), kind) for kind in kinds))
+        if checkpoint:
+            self._ledger = jax.tree.map(np.array, restored("ledger", checkpoint, self._ledger))
+        idle = self._bounds(self._unfinished, int(self._ledger.ticks.max()), 0)
+        state = bind(loop.start, program, hot=False)(idle)
+        if checkpoint:
+            state = self._resume(state, checkpoint)
+        self._columns = loop.log_columns(program, state)
+        self._advance = bind(loop.advance, program, donate=True)
+        self._lanes = Lanes(jax.block_until_ready(self._advance(state, idle))[0])
+        program.environments.check()
+        self._compile_seconds = time.perf_counter() - began
+        self._chunk = 8
+        budget, count = self._protocol.budget, self._protocol.evaluations
+        self._evaluation_points = np.unique(-(-budget * np.arange(1, count + 1) // max(count, 1)))
+
+    @property
+    def finished(self) -> bool:
+        return not self._unfinished.any()
+
+    @property
+    def progress(self) -> float:
+        """The share of the job that is done."""
+        return float(np.where(self._unfinished, self._spent / self._protocol.budget, 1).mean())
+
+    def advance(self, ticks: int | None = None) -> None:
+        """Train for one chunk, of at most `ticks`, and make the measurements that fall due."""
+        ledger, unfinished = self._ledger, self._unfinished
+        # Ticks differ only among seeds that spent a budget of episodes and were then given more.
+        tick = int(ledger.ticks[unfinished].min())
+        running = unfinished & (ledger.ticks == tick)
+        self._lanes.run_only(running)
+        stop = min([tick + (ticks or self._chunk), *ledger.ticks[unfinished & ~running]])
+        spent, episodes = self._spent, ledger.episodes.copy()
+        self._train(self._bounds(running, tick, *self._limits(stop, running)))
+        if has_stop_rule(self._protocol):
+            for lane in np.flatnonzero(ledger.episodes > episodes):
+                seed = self._seeds[lane]
+                ledger.stopped[lane] = should_stop(self._protocol, self._tables["episodes"], seed)
+        self._evaluate(running, spent)
+        for episode in self._protocol.snapshots:
+            for lane in np.flatnonzero((episodes <= episode) & (episode < ledger.episodes)):
+                self._snapshot(int(lane), episode)
+
+    def save(self) -> Arrays:
+        """A checkpoint."""
+        arrays = named("state", self._lanes.whole()) | named("ledger", self._ledger)
+        for name, columns in self._tables.whole().items():
+            for order, (column, values) in enumerate(columns.items()):
+                arrays[f"tables/{name}/{order:03}/{column}"] = values
+        return jax.tree.map(np.array, arrays)
+
+    def results(self) -> Results:
+        final, weights = tables.Tables(), {}
+        for lane, seed in enumerate(self._job.seeds):
+            state = self._lanes[lane]
+            weights |= named(str(seed), self._job.agent.weights(state.agent))
+            final.add("nodes", {"seed": seed, **tables.node_rows(state.coverage)})
+            final.add("edges", {"seed": seed, **tables.edge_rows(state.coverage)})
+            if self._protocol.trace:
+                final.add("trace", {"seed": seed, **self._trace(lane, state, self._protocol.trace)})
+        versions = {name: metadata.version(name) for name in _PACKAGES}
+        versions |= {"python": platform.python_version(), "device": jax.devices()[0].device_kind}
+        seconds = float(self._ledger.seconds.sum())
+        whole = self._tables.whole() | final.whole()
+        return Results(whole, weights, seconds, self._compile_seconds, versions)
+
+    def close(self) -> None:
+        self._program.environments.close()
+        self._evaluator.close()
+
+    @property
+    def _spent(self) -> np.ndarray:
+        if self._protocol.episodes:
+            return self._ledger.episodes.copy()
+        return self._ledger.ticks * self._learner.copies
+
+    @property
+    def _unfinished(self) -> np.ndarray:
+        return (self._spent < self._protocol.budget) & ~self._ledger.stopped
+
+    def _resume(self, fresh: loop.SeedState, checkpoint: Arrays) -> loop.SeedState:
+        columns: dict[str, Arrays] = {}
+        for path in sorted(name for name in checkpoint if name.startswith("tables/")):
+            _, table, _, column = path.split("/", 3)
+            columns.setdefault(table, {})[column] = checkpoint[path]
+        for table, rows in columns.items():
+            self._tables.add(table, rows)
+        self._tables.drop("tests", self._seeds[self._unfinished])
+        state = restored("state", checkpoint, fresh)
+        if not self._job.task.record.compiled:
+            # The insides of a Gymnasium environment cannot be saved, so its episode restarts.
+            state = state._replace(obs=fresh.obs, sums=fresh.sums)
+        return jax.tree.map(jax.numpy.array, state)
+
+    def _bounds(
+        self, running: np.ndarray, start: int, stop: int, marks: np.ndarray | int = MAX_INTEGER
+    ) -> loop.Bounds:
+        marks = np.where(running, marks, np.iinfo(np.int32).max)
+        seeds, start_, stop_, marks = (
+            np.array(x, np.int32) for x in (self._seeds, start, stop, marks)
+        )
+        return loop.Bounds(seeds, running, start_, stop_, marks)  # pyright: ignore[reportArgumentType]
+
+    def _limits(self, stop: int, running: np.ndarray) -> tuple[int, np.ndarray]:
+        """The tick and the episode counts at which the host next has something to do."""
+        protocol, episodes, copies = self._protocol, self._ledger.episodes, self._learner.copies
+
+        def after(points: np.ndarray | list[int], spent: np.ndarray) -> np.ndarray:
+            return np.append(points, MAX_INTEGER)[np.searchsorted(points, spent, "right")]
+
+        point = np.minimum(after(self._evaluation_points, self._spent), protocol.budget)
+        marks = after([episode + 1 for episode in sorted(protocol.snapshots)], episodes)
+        if has_stop_rule(protocol):
+            marks = episodes + 1
+        stop = min(stop, self._ledger.ticks[running][0] + loop.chunk_ticks(len(running) * copies))
+        if protocol.episodes:
+            return stop, np.minimum(marks, point)
+        return min(stop, -(-point[running][0] // copies)), marks
+
+    def _train(self, bounds: loop.Bounds) -> None:
+        began = time.perf_counter()
+        self._lanes.state, reached, log = self._advance(self._lanes.state, bounds)
+        ticks = int(reached) - int(bounds.start)
+        self._program.environments.check()
+        seconds = time.perf_counter() - began
+        self._chunk = int(np.clip(ticks * CHUNK_SECONDS / seconds, 1, 4 * self._chunk))
+        self._chunk = min(self._chunk, loop.MAX_TICKS)
+        running = np.asarray(bounds.active)
+        self._log(np.asarray(log)[:ticks], running, seconds / running.sum() / ticks)
+
+    def _log(self, log: np.ndarray, running: np.ndarray, tick_seconds: float) -> None:
+        """Enter a chunk in the ledger and its finished episodes in their table."""
+        ledger = self._ledger
+        ended = (log[..., self._columns.index("ended")] > 0) & running[None, :, None]
+        lanes, ticks, copies = np.nonzero(ended.transpose(1, 0, 2))
+        logged = log[ticks, lanes, copies]
+        self._check_finite(lanes, logged, running, log)
+        rows = tables.episode_rows(
+            dict(zip(self._columns, logged.T, strict=True)), self._learner.diagnostics
+        )
+        self._tables.add(
+            "episodes",
+            {
+                "seed": self._seeds[lanes],
+                "episode": ledger.episodes[lanes]
+                + np.arange(len(lanes))
+                - np.searchsorted(lanes, lanes),
+                "step": (ledger.ticks[lanes] + ticks + 1) * self._learner.copies,
+                **{name: rows.pop(name) for name in ("return", "length", "terminated")},
+                "seconds": ledger.seconds[lanes] + (ticks + 1) * tick_seconds,
+                **rows,
+            },
+        )
+        np.maximum.at(ledger.longest, lanes, logged[:, 1].astype(int))
+        ledger.episodes[:] += ended.sum((0, 2))
+        ledger.ticks[running] += len(log)
+        ledger.seconds[running] += len(log) * tick_seconds
+
+    def _check_finite(
+        self, lanes: np.ndarray, logged: np.ndarray, running: np.ndarray, log: np.ndarray
+    ) -> None:
+        if np.isfinite(logged).all() and np.isfinite(log[-1, running]).all():
+            return
+        tick, lane, _, column = np.argwhere(~np.isfinite(log) & running[None, :, None, None])[0]
+        step = (self._ledger.ticks[lane] + tick + 1) * self._learner.copies
+        raise TrainingError(
+            f"The {self._columns[column]} of seed {self._seeds[lane]} became NaN or infinite at "
+            f"step {step:,}."
+        )
+
+    def _evaluate(self, running: np.ndarray, spent_before: np.ndarray) -> None:
+        protocol, ledger, points = self._protocol, self._ledger, self._evaluation_points
+        passed = np.searchsorted(points, self._spent, "right") > np.searchsorted(
+            points, spent_before, "right"
+        )
+        last = running & ~self._unfinished
+        if not protocol.evaluations or not (passed | last).any():
+            return
+        counts = np.where(last, protocol.test_episodes, passed * protocol.evaluation_episodes)
+        weights = self._job.agent.weights(self._lanes.state.agent)
+        played = self._evaluator(weights, counts, ledger.longest, protocol.evaluation_steps)
+        for lane in np.flatnonzero(counts):
+            rows = {name: x[played["seed"] == self._seeds[lane]] for name, x in played.items()}
+            when = {
+                "episode": ledger.episodes[lane],
+                "step": ledger.ticks[lane] * self._learner.copies,
+            }
+            means = {name: rows[name].mean() for name in ("return", "success")}
+            self._tables.add("evaluations", {"seed": self._seeds[lane], **when, **means})
+            if last[lane]:
+                self._tables.add("tests", rows)
+
+    def _snapshot(self, lane: int, episode: int) -> None:
+        state, seed, episodes = self._lanes[lane], self._seeds[lane], self._tables["episodes"]
+        where = {"seed": seed, "episode": episode}
+        weights = self._job.agent.weights(state.agent)
+        self._tables.add(
+            "values", where | tables.value_rows(self._learner, weights, state.coverage)
+        )
+        if self._learner.copies == 1:
+            length = episodes["length"][episodes["seed"] == seed][episode]
+            self._tables.add("paths", where | self._trace(lane, state, length))
+
+    def _trace(self, lane: int, state: loop.SeedState, count: int) -> Arrays:
+        assert state.trace is not None
+        return tables.trace_rows(self._program.spaces, state.trace, self._ledger.ticks[lane], count)
