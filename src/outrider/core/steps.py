@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool
 
@@ -26,8 +25,5 @@ def gradient_step(
 
 
 def when(due: Bool[Array, ""], change: Callable[[T], T], state: T) -> T:
-    """Apply `change` if `due`, which must depend on the shared tick alone.
-
-    A loop of zero turns or one works in place, where `lax.cond` copies the state at every call.
-    """
-    return jax.lax.fori_loop(0, due.astype(jnp.int32), lambda _, state: change(state), state)
+    """Apply `change` if `due`. Unless `due` depends on the shared tick alone, it always runs."""
+    return jax.lax.cond(due, change, lambda state: state, state)
