@@ -1,0 +1,63 @@
+"""Comparisons across environments, after Agarwal et al. (2021), arXiv:2108.13264.
+
+Intervals come from a stratified bootstrap: seeds are resampled within each environment.
+"""
+
+import numpy as np
+
+from outrider.analysis.curves import Curve
+from outrider.analysis.intervals import Estimate, resample_counts, with_interval
+from outrider.analysis.results import Result, by_env
+
+Scores = list[np.ndarray]
+"""One entry's seeds' scores in each environment."""
+
+LEVELS = np.linspace(0, 1, 101)
+
+
+def contenders(results: list[Result]) -> dict[str, list[Result]]:
+    """By label, the entries that have a score for every seed in every environment."""
+    envs, scored = by_env(results), {}
+    for result in results:
+        if len(result.scores) and np.isfinite(result.scores).all():
+            scored.setdefault(result.entry.label, {})[result.entry.env] = result
+    complete = {label: found for label, found in scored.items() if len(found) == len(envs)}
+    return {label: [found[env] for env in envs] for label, found in complete.items()}
+
+
+def scores_of(results: list[Result]) -> Scores:
+    return [result.scores for result in results]
+
+
+def probability_of_improvement(ours: Scores, theirs: Scores) -> Estimate:
+    """The chance that a seed of ours beats one of theirs on a random environment. Ties are half."""
+    values, resampled = [], []
+    for env, (left, right) in enumerate(zip(ours, theirs, strict=True)):
+        wins = (np.sign(left[:, None] - right) + 1) / 2
+        weighted = resample_counts(len(left), 2 * env) @ wins
+        values.append(wins.mean())
+        resampled.append((weighted * resample_counts(len(right), 2 * env + 1)).sum(1) / wins.size)
+    return with_interval(np.mean(values), np.mean(resampled, 0), min(map(len, ours + theirs)))
+
+
+def normalised(entries: list[Scores]) -> list[Scores]:
+    """In each environment, the worst seed of any entry scores 0 and the best 1. A full tie is 1."""
+    pooled = [np.concatenate(env) for env in zip(*entries, strict=True)]
+    return [
+        [
+            1 - (everyone.max() - own) / (np.ptp(everyone) or 1)
+            for own, everyone in zip(scores, pooled, strict=True)
+        ]
+        for scores in entries
+    ]
+
+
+def performance_profile(scores: Scores) -> Curve:
+    """The share of seeds whose normalised score reaches each level, averaged over environments."""
+    values, resampled = [], []
+    for env, seeds in enumerate(scores):
+        reached = (seeds[:, None] >= LEVELS) / len(seeds)
+        values.append(reached.sum(0))
+        resampled.append(resample_counts(len(seeds), env) @ reached)
+    fewest = min(map(len, scores))
+    return Curve(LEVELS, with_interval(np.mean(values, 0), np.mean(resampled, 0), fewest))
