@@ -1,0 +1,118 @@
+"""The columns of the report's tables, and what each means."""
+
+from typing import NamedTuple
+
+from outrider.analysis.metrics import FINAL_EPISODES, ONSET_SUCCESSES, WINDOW
+
+
+class Column(NamedTuple):
+    metric: str
+    """Its name in the summary table."""
+    heading: str
+    definition: str
+    count: str | None = None
+    """The summary's column that says how many seeds got there."""
+
+
+GREEDY = Column(
+    "greedy_return",
+    "Final greedy return",
+    "The mean return of the greedy policy over the test episodes at the end of training.",
+)
+FINAL = Column(
+    "final_return",
+    "Final training return",
+    f"The mean return of the last {FINAL_EPISODES} training episodes, exploration included.",
+)
+FIRST_SUCCESS = Column(
+    "first_success",
+    "Steps to first success",
+    "The seed's step count at the end of its first successful training episode.",
+    "succeeded",
+)
+SOLVED = Column(
+    "solved",
+    "Solved",
+    "How many seeds' score reaches the task's threshold. The score is the final greedy return, or "
+    "the final training return in a run without evaluations.",
+)
+COVERAGE = Column(
+    "coverage",
+    "State coverage (%)",
+    "Cells visited as a share of the grid, which is the same for every method. Some cells may be "
+    "impossible to reach, and unbounded observations have no such share.",
+)
+
+HEADLINE = (GREEDY, FINAL, FIRST_SUCCESS, SOLVED, COVERAGE)
+LEARNING = (
+    GREEDY,
+    Column(
+        "evaluation_return",
+        "Mean evaluation return",
+        "The mean over all greedy evaluations during training, which rewards learning early.",
+    ),
+    FINAL,
+    FIRST_SUCCESS,
+    Column(
+        "onset_episode",
+        "Onset episode",
+        f"The first episode, counted from 1, whose trailing {WINDOW} hold {ONSET_SUCCESSES} "
+        "successes.",
+        "reached_onset",
+    ),
+)
+EXPLORATION = (
+    Column(
+        "cumulative_reward",
+        "Cumulative reward",
+        "The sum of all training returns. Under a budget of steps, seeds differ in how many "
+        "episodes they finish.",
+    ),
+    Column(
+        "cumulative_reward_sd",
+        "SD over seeds",
+        "The sample standard deviation of the cumulative reward over all seeds.",
+    ),
+    Column(
+        "convergence_rate",
+        "Convergence rate",
+        f"One over the number of episodes until the mean return of the trailing {WINDOW} reaches "
+        "the task's threshold; 0 if it never does.",
+    ),
+    Column(
+        "convergence_seconds",
+        "Convergence time (s)",
+        "The seed's share of its job's training time until that episode.",
+        "converged",
+    ),
+    Column(
+        "efficiency",
+        "Exploration efficiency (%)",
+        "Cells visited as a share of all visits. Short runs flatter it.",
+    ),
+    COVERAGE,
+    Column(
+        "reachable_coverage",
+        "Reachable coverage (%)",
+        "Cells visited as a share of those that any run on that environment in these results "
+        "reached, so adding a run can lower it.",
+    ),
+)
+COST = (
+    Column(
+        "training_seconds",
+        "Training seconds per seed",
+        "The jobs' training time over their seeds, without compilation or evaluation.",
+    ),
+    Column(
+        "seconds_per_episode",
+        "Seconds per episode",
+        "The same time over the training episodes finished.",
+    ),
+    Column(
+        "compile_seconds",
+        "Compile seconds per job",
+        "The mean time that a job took to start and compile. Its seeds share it.",
+    ),
+)
+ALL = tuple(dict.fromkeys(LEARNING + HEADLINE + EXPLORATION + COST))

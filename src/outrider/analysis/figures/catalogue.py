@@ -1,0 +1,41 @@
+"""Which figures a report holds, by the names that end their files."""
+
+from collections.abc import Callable
+
+from outrider.analysis.figures import ablations, episodes, learning, scores, state_space
+from outrider.analysis.figures.sheet import Drawing
+from outrider.analysis.figures.styles import Palette
+from outrider.analysis.results import Result
+from outrider.runs.comparison import Figure
+
+Painters = dict[str, Callable[[list[Result], Palette], Drawing | None]]
+
+ACROSS_ENVIRONMENTS: Painters = {"improvement": scores.improvement, "profiles": scores.profiles}
+_USUAL: Painters = {
+    "ablation": ablations.ablation,
+    "curves": learning.curves,
+    "intervals": scores.intervals,
+    "graph": state_space.graph,
+}
+_ON_REQUEST: dict[Figure, Painters] = {
+    "environment": {"environment": episodes.hill},
+    "durations": {"durations": episodes.durations},
+    "losses": {"losses": learning.losses},
+    "rewards": {
+        "rewards": learning.rewards,
+        "reward-sums": learning.reward_sums,
+        "successes": learning.successes,
+    },
+    "novelty": {"novelty": learning.novelty},
+    "heatmaps": {"heatmaps": state_space.heatmaps},
+    "snapshots": {"snapshots": state_space.snapshots},
+    "tests": {
+        "test-durations": episodes.greedy_durations,
+        "test-successes": learning.greedy_successes,
+        "test-starts": episodes.greedy_starts,
+    },
+}
+
+
+def for_one_environment(requested: tuple[Figure, ...]) -> Painters:
+    return _USUAL | {name: draw for kind in requested for name, draw in _ON_REQUEST[kind].items()}

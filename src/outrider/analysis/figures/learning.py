@@ -1,0 +1,108 @@
+"""How returns, bonuses and losses move over training."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from outrider.analysis.curves import SMOOTHING, Curve, by_episode, by_step, smoothed
+from outrider.analysis.figures.lines import Panel, line_figure
+from outrider.analysis.figures.sheet import Drawing
+from outrider.analysis.figures.styles import Palette
+from outrider.analysis.metrics import by_seed, column
+from outrider.analysis.results import Result
+
+UPDATE_SIZE_STEPS = 500
+
+_SMOOTHED = f"trailing means over {SMOOTHING} episodes, or 1% of the run if that is more"
+_SPREAD = "Lines are means over seeds ± one standard deviation, as far as every seed got."
+_COMPONENTS = {
+    "Environment's reward": ("return",),
+    "Bonus": ("bonus",),
+    "Their sum": ("return", "bonus"),
+}
+
+
+def curves(results: list[Result], palette: Palette) -> Drawing | None:
+    def training(result: Result) -> Curve | None:
+        return by_step(result.run, "episodes", smoothed(_added(result, "return")))
+
+    def greedy(result: Result) -> Curve | None:
+        return by_step(result.run, "evaluations", by_seed(result.run, "evaluations", "return"))
+
+    threshold = results[0].run.record.task.threshold
+    panels = [
+        Panel("Training return", "steps", training, threshold),
+        Panel("Greedy return", "steps", greedy, threshold),
+        Panel("Training return, mean ± SD", "episode", _each_episode("return"), threshold),
+    ]
+    caption = (
+        "By step: interquartile means over seeds with 95% intervals. By episode: the mean ± one "
+        f"standard deviation, as far as every seed got. Training returns are {_SMOOTHED}."
+    )
+    dotted = "" if threshold is None else " The thin dotted line is the task's threshold."
+    return line_figure(results, palette, panels, "Learning curves", caption + dotted)
+
+
+def losses(results: list[Result], palette: Palette) -> Drawing | None:
+    def loss(result: Result) -> Curve | None:
+        seeds = smoothed(_added(result, "loss"))
+        return by_step(result.run, "episodes", [np.where(x > 0, x, np.nan) for x in seeds])
+
+    def update_size(result: Result) -> Curve | None:
+        lengths = column(result.run.episodes, "length")
+        window = math.ceil(UPDATE_SIZE_STEPS * len(lengths) / max(lengths.sum(), 1))
+        return by_step(result.run, "episodes", smoothed(_added(result, "update_size"), window or 1))
+
+    panels = [Panel("Loss", "steps", loss, log=True), Panel("Update size", "steps", update_size)]
+    caption = (
+        "A network's loss, on a log scale, and a table's update size |ΔQ| on real steps, smoothed "
+        f"over at least {UPDATE_SIZE_STEPS} steps: interquartile means with 95% intervals. A small "
+        "loss does not show that anything was learnt, since constant values can have none."
+    )
+    return line_figure(results, palette, panels, "Losses", caption)
+
+
+def rewards(results: list[Result], palette: Palette) -> Drawing | None:
+    panels = [Panel(name, "episode", _each_episode(*of)) for name, of in _COMPONENTS.items()]
+    caption = f"Each episode's reward and weighted bonus at collection, as {_SMOOTHED}. {_SPREAD}"
+    return line_figure(results, palette, panels, "Reward components", caption)
+
+
+def reward_sums(results: list[Result], palette: Palette) -> Drawing | None:
+    panels = [Panel(name, "episode", _running_sum(*of)) for name, of in _COMPONENTS.items()]
+    caption = f"The components summed over all episodes so far. {_SPREAD}"
+    return line_figure(results, palette, panels, "Running sums of reward", caption)
+
+
+def successes(results: list[Result], palette: Palette) -> Drawing | None:
+    panels = [Panel("Successes so far", "episode", _running_sum("success"))]
+    return line_figure(results, palette, panels, "Cumulative successes in training", _SPREAD)
+
+
+def greedy_successes(results: list[Result], palette: Palette) -> Drawing | None:
+    panels = [Panel("Successes so far", "test episode", _running_sum("success", table="tests"))]
+    return line_figure(results, palette, panels, "Cumulative successes in the test", _SPREAD)
+
+
+def novelty(results: list[Result], palette: Palette) -> Drawing | None:
+    columns = {"Return": "return", "Bonus": "bonus", "Steps into novel states": "novel"}
+    panels = [Panel(name, "episode", _each_episode(of)) for name, of in columns.items()]
+    caption = f"A state is novel while its cell has under 5 visits. All are {_SMOOTHED}. {_SPREAD}"
+    return line_figure(results, palette, panels, "Return, bonus and novelty", caption)
+
+
+def _added(result: Result, *names: str, table: str = "episodes") -> list[np.ndarray]:
+    """Each seed's sum of some columns."""
+    columns = (by_seed(result.run, table, name) for name in names)
+    return [np.sum(parts, axis=0) for parts in zip(*columns, strict=True)]
+
+
+def _each_episode(*names: str) -> Callable[[Result], Curve | None]:
+    return lambda result: by_episode(smoothed(_added(result, *names)))
+
+
+def _running_sum(*names: str, table: str = "episodes") -> Callable[[Result], Curve | None]:
+    return lambda result: by_episode(
+        [seed.cumsum() for seed in _added(result, *names, table=table)]
+    )

@@ -1,0 +1,103 @@
+"""What a reader must know beside the numbers: failures, caveats, settings and versions."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import asdict
+
+from outrider.analysis.metrics import by_seed, column
+from outrider.analysis.results import Result
+from outrider.analysis.wording import number, plural
+from outrider.runs.record import Block
+from outrider.training.loop import COVERAGE_CAPACITY
+
+FEW_SEEDS = 5
+
+
+class Problem(NamedTuple):
+    job: str
+    message: str
+
+
+def problems(results: list[Result]) -> list[Problem]:
+    """Each job that failed or has not spent its budget."""
+    return [
+        Problem(f"{run_name(result)}, {_seeds(block)}", _state(block, result))
+        for result in results
+        for block in result.run.record.blocks
+        if block.error or block in result.run.record.unfinished
+    ]
+
+
+def run_name(result: Result) -> str:
+    return f"{result.entry.label} on {result.entry.env}"
+
+
+def conditions(results: list[Result]) -> str:
+    """The budget, test and threshold of runs on one environment."""
+    records = [result.run.record for result in results]
+    protocols = [record.protocol for record in records]
+    budgets = dict.fromkeys(f"{protocol.budget:,} {protocol.unit}" for protocol in protocols)
+    tests = dict.fromkeys(f"{p.test_episodes:,}" for p in protocols if p.evaluations)
+    threshold = records[0].task.threshold
+    facts = [
+        f"Each seed trains for {' or '.join(budgets)}.",
+        f"The final test has {' or '.join(tests)} episodes." if tests else "Nothing is evaluated.",
+        "The task has no threshold." if threshold is None else f"The threshold is {threshold:g}.",
+    ]
+    return " ".join(facts)
+
+
+def seed_caveats(results: list[Result]) -> list[str]:
+    counts = {len(result.run.seeds) for result in results}
+    notes = ["A run with one seed has no interval."] * (1 in counts)
+    if few := [count for count in counts if 1 < count <= FEW_SEEDS]:
+        notes.append(f"Intervals over only {min(few)} seeds are unreliable, and mostly too narrow.")
+    return notes
+
+
+def full_graphs(result: Result) -> list[str]:
+    """Where a graph ran out of room."""
+    run, label, notes = result.run, result.entry.label, []
+    for name in (name for name in run.episodes.columns if name.endswith(".overflow")):
+        if (visits := np.fmax.reduce(column(run.episodes, name), initial=0)) > 0:
+            notes.append(
+                f"In {label}, up to {number(visits)} visits a seed found no room in the graph of "
+                f"{name.removesuffix('.overflow')}, and earned no bonus."
+            )
+    if any(len(nodes) >= COVERAGE_CAPACITY for nodes in by_seed(run, "nodes", "node")):
+        notes.append(
+            f"The coverage of {label} is a lower bound: only {COVERAGE_CAPACITY:,} cells a seed "
+            "are recorded."
+        )
+    return notes
+
+
+def settings(result: Result) -> dict[str, object]:
+    """All that defines a run."""
+    record = result.run.record
+    protocol = {name: x for name, x in asdict(record.protocol).items() if x not in (None, ())}
+    task = {"compiled": record.task.compiled, "env_kwargs": record.task.kwargs}
+    parts = {"parts": "+".join(record.parts), "seeds": [list(b.seeds) for b in record.blocks]}
+    return parts | task | protocol | record.settings
+
+
+def versions(results: list[Result]) -> dict[str, str]:
+    """Every version of each package that some job ran on."""
+    seen: dict[str, set[str]] = {}
+    for block in (block for result in results for block in result.run.record.blocks):
+        for name, version in block.versions.items():
+            seen.setdefault(name, set()).add(version)
+    return {name: ", ".join(sorted(found)) for name, found in seen.items()}
+
+
+def _seeds(block: Block) -> str:
+    if len(block.seeds) > 12:
+        return f"{plural(len(block.seeds), 'seed')} from {block.seeds[0]} to {block.seeds[-1]}"
+    return f"seed{'s' * (len(block.seeds) > 1)} {', '.join(map(str, block.seeds))}"
+
+
+def _state(block: Block, result: Result) -> str:
+    unit = result.run.record.protocol.unit
+    held = f"Its results here are from {block.budget:,} {unit}." if block.budget else ""
+    return f"{block.error or 'Not finished.'} {held}".rstrip()

@@ -1,0 +1,143 @@
+"""The report's tables: as text for the page and LaTeX, and as numbers for CSV."""
+
+import itertools
+import json
+import math
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from outrider.analysis import columns, escaping, rankings
+from outrider.analysis.columns import Column
+from outrider.analysis.results import Result, bounded, estimate_in
+from outrider.analysis.wording import interval, number, share
+from outrider.runs.comparison import Trial
+
+
+class Cell(NamedTuple):
+    text: str
+    detail: str = ""
+    """An interval or a count, set smaller."""
+    method: str | None = None
+    """Whose colour goes beside it."""
+
+
+class Table(NamedTuple):
+    title: str
+    caption: str
+    headings: list[str]
+    rows: list[list[Cell]]
+    names: int
+    """How many of the first columns hold names, not numbers."""
+    numbers: pd.DataFrame
+
+    def latex(self) -> bytes:
+        """A `tabular` that needs the booktabs package."""
+        alignment = "l" * self.names + "r" * (len(self.headings) - self.names)
+        texts = [self.headings, *([f"{c.text} {c.detail}" for c in row] for row in self.rows)]
+        heading, *body = (" & ".join(map(escaping.latex, row)) + r" \\" for row in texts)
+        opening = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule"]
+        return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}", ""]).encode()
+
+
+_ESTIMATES = "Interquartile means over seeds, with 95% bootstrap intervals."
+
+
+def headline(results: list[Result]) -> Table:
+    caption = f"{_ESTIMATES} Counts say how many seeds got there."
+    return _of_metrics("Headline results", caption, results, columns.HEADLINE, with_env=True)
+
+
+def for_one_environment(results: list[Result]) -> dict[str, Table]:
+    exploration = (
+        f"{_ESTIMATES} Reachable coverage is the share of the cells that any run on this "
+        "environment in these results reached."
+    )
+    cost = "Means. Seeds that train together share their job's time."
+    return {
+        "learning": _of_metrics("Learning", _ESTIMATES, results, columns.LEARNING),
+        "exploration": _of_metrics(
+            "Convergence and exploration", exploration, results, columns.EXPLORATION
+        ),
+        "cost": _of_metrics("Cost", cost, results, columns.COST),
+    }
+
+
+def improvement(results: list[Result]) -> Table | None:
+    rows, numbers = [], []
+    for ours, theirs in itertools.combinations(rankings.contenders(results).values(), 2):
+        chance = rankings.probability_of_improvement(*map(rankings.scores_of, (ours, theirs)))
+        rows.append(
+            [_name(ours[0]), _name(theirs[0]), Cell(number(chance.value), interval(chance))]
+        )
+        numbers.append([ours[0].entry.label, theirs[0].entry.label, *map(float, chance)])
+    if not rows:
+        return None
+    return Table(
+        "Probability of improvement for every pair",
+        "The chance that a seed of X scores above a seed of Y, with its 95% interval.",
+        ["X", "Y", "P(X > Y)"],
+        rows,
+        2,
+        pd.DataFrame(numbers, columns=pd.Index(["x", "y", *bounded("probability")])),
+    )
+
+
+def tuning(trials: tuple[Trial, ...]) -> Table:
+    numbers = [
+        {
+            "env": trial.env,
+            "method": trial.method,
+            "settings": json.dumps(trial.settings, ensure_ascii=False, default=str),
+            "score": math.nan if trial.score is None else trial.score,
+            "chosen": trial.chosen,
+        }
+        for trial in trials
+    ]
+    rows = [
+        [
+            Cell(trial.env),
+            Cell(trial.method),
+            Cell(", ".join(f"{path}={value}" for path, value in trial.settings.items())),
+            Cell("failed" if trial.score is None else number(trial.score)),
+            Cell("chosen" if trial.chosen else ""),
+        ]
+        for trial in trials
+    ]
+    headings = ["Environment", "Method", "Settings", "Score", "Outcome"]
+    caption = "Every candidate that the tuning stage tried."
+    return Table("Tuning trials", caption, headings, rows, 3, pd.DataFrame(numbers))
+
+
+def _of_metrics(
+    title: str,
+    caption: str,
+    results: list[Result],
+    shown: tuple[Column, ...],
+    with_env: bool = False,
+) -> Table:
+    rows = [
+        [Cell(result.entry.env)] * with_env
+        + [_name(result), Cell(str(result.row["seeds"]))]
+        + [_cell(result.row, column) for column in shown]
+        for result in results
+    ]
+    headings = ["Environment"] * with_env + ["Method", "Seeds", *(c.heading for c in shown)]
+    wanted = ["env", "method", "label", "seeds"]
+    wanted += [name for column in shown for name in (*bounded(column.metric), column.count)]
+    numbers = pd.DataFrame({n: r.row[n] for n in wanted if n in r.row} for r in results)
+    return Table(title, caption, headings, rows, 1 + with_env, numbers)
+
+
+def _name(result: Result) -> Cell:
+    return Cell(result.entry.label, method=result.entry.method)
+
+
+def _cell(row: dict[str, Any], column: Column) -> Cell:
+    if column is columns.SOLVED:
+        return Cell(share(row["solved"], row["seeds"]))
+    estimate = estimate_in(row, column.metric)
+    details = [] if math.isinf(estimate.value) else [interval(estimate)]
+    if column.count and not math.isnan(estimate.value):
+        details.append(f"({share(row[column.count], row['seeds'])})")
+    return Cell(number(estimate.value), " ".join(details).strip())
