@@ -10,7 +10,7 @@ class Column(NamedTuple):
     """Its name in the summary table."""
     heading: str
     definition: str
-    count: str | None = None
+    reached: str | None = None
     """The summary's column that says how many seeds got there."""
 
 
@@ -65,8 +65,8 @@ EXPLORATION = (
     Column(
         "cumulative_reward",
         "Cumulative reward",
-        "The sum of all training returns. Under a budget of steps, seeds differ in how many "
-        "episodes they finish.",
+        "The sum of all training returns. Under a budget of steps it says little on a task that "
+        "pays the same for every step.",
     ),
     Column(
         "cumulative_reward_sd",

@@ -52,7 +52,7 @@ def seed_caveats(results: list[Result]) -> list[str]:
     counts = {len(result.run.seeds) for result in results}
     notes = ["A run with one seed has no interval."] * (1 in counts)
     if few := [count for count in counts if 1 < count <= FEW_SEEDS]:
-        notes.append(f"Intervals over only {min(few)} seeds are unreliable, and mostly too narrow.")
+        notes.append(f"Intervals over as few as {min(few)} seeds are unreliable: often too narrow.")
     return notes
 
 

@@ -32,8 +32,8 @@ class Result:
     def row(self) -> dict[str, Any]:
         """The entry's row of the summary table."""
         entry = self.entry
-        row = {"env": entry.env, "method": entry.method, "label": entry.label}
-        row |= {"seeds": len(self.run.seeds)}
+        row: dict[str, Any] = {"env": entry.env, "method": entry.method, "label": entry.label}
+        row["seeds"] = len(self.run.seeds)
         for name, values in self.metrics.items():
             row |= zip(bounded(name), map(float, interquartile_mean(values)), strict=True)
         row |= {"cumulative_reward_sd": float(deviation(self.metrics["cumulative_reward"]))}

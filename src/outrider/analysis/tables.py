@@ -124,7 +124,7 @@ def _of_metrics(
     ]
     headings = ["Environment"] * with_env + ["Method", "Seeds", *(c.heading for c in shown)]
     wanted = ["env", "method", "label", "seeds"]
-    wanted += [name for column in shown for name in (*bounded(column.metric), column.count)]
+    wanted += [name for column in shown for name in (*bounded(column.metric), column.reached)]
     numbers = pd.DataFrame({n: r.row[n] for n in wanted if n in r.row} for r in results)
     return Table(title, caption, headings, rows, 1 + with_env, numbers)
 
@@ -138,6 +138,6 @@ def _cell(row: dict[str, Any], column: Column) -> Cell:
         return Cell(share(row["solved"], row["seeds"]))
     estimate = estimate_in(row, column.metric)
     details = [] if math.isinf(estimate.value) else [interval(estimate)]
-    if column.count and not math.isnan(estimate.value):
-        details.append(f"({share(row[column.count], row['seeds'])})")
+    if column.reached and not math.isnan(estimate.value):
+        details.append(f"({share(row[column.reached], row['seeds'])})")
     return Cell(number(estimate.value), " ".join(details).strip())

@@ -37,8 +37,9 @@ def curves(results: list[Result], palette: Palette) -> Drawing | None:
         Panel("Training return, mean ± SD", "episode", _each_episode("return"), threshold),
     ]
     caption = (
-        "By step: interquartile means over seeds with 95% intervals. By episode: the mean ± one "
-        f"standard deviation, as far as every seed got. Training returns are {_SMOOTHED}."
+        "By step: interquartile means over seeds with 95% intervals; a seed that ends early keeps "
+        "its last value. By episode: the mean ± one standard deviation, as far as every seed got. "
+        f"Training returns are {_SMOOTHED}."
     )
     dotted = "" if threshold is None else " The thin dotted line is the task's threshold."
     return line_figure(results, palette, panels, "Learning curves", caption + dotted)

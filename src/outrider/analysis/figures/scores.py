@@ -53,7 +53,7 @@ def improvement(results: list[Result], palette: Palette) -> Drawing | None:
     caption = (
         f"The chance that a seed of {contenders[0][0].entry.label} scores above a seed of the "
         f"other entry, averaged over {plural(len(first), 'environment')}, with 95% stratified "
-        "bootstrap intervals. Ties count half. An interval that spans 0.5 shows no difference."
+        "bootstrap intervals. Ties count half. An interval that spans 0.5 is inconclusive."
     )
     return Drawing(sheet.figure, "Probability of improvement", caption + _left_out(results))
 

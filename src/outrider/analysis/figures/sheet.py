@@ -75,16 +75,20 @@ def house_style() -> Iterator[None]:
     """Draw and render inside this. It hides the user's Matplotlib settings, then restores them."""
     installed = fontManager.get_font_names()
     fonts = ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed), "sans-serif"]
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | _STYLE | {"font.family": fonts}):  # noqa: SIM117
-        with warnings.catch_warnings():
-            # The page holds text as text, so the browser finds a font even where we have none.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            yield
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        matplotlib.rcParams["font.family"] = fonts
+        # The page holds text as text, so the browser finds a font even where we have none.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        yield
 
 
 class Sheet:
-    """Equal panels, each `height` inches tall, with `header` inches free above every row."""
+    """Equal panels, each `height` inches tall, with `header` inches free above every row.
+
+    With too small a `gap` for labels, only the first column's vertical axis has them.
+    """
 
     def __init__(
         self,
@@ -98,6 +102,7 @@ class Sheet:
         right: float = 0.0,
         gap: float = _LEFT,
     ) -> None:
+        self._shared = gap < _LEFT
         self._columns, self._height, self._header = columns, height, header
         self._left, self._pitch = max(left, _LEFT), header + _ABOVE + height + _BELOW
         self._stride = (width - self._left - right + gap) / columns
@@ -105,11 +110,11 @@ class Sheet:
         self.figure = Figure((width, rows * self._pitch))
 
     @classmethod
-    def for_panels(cls, count: int, header: float = 0.0) -> "Sheet":
-        """Small multiples, in rows as full as can be."""
+    def for_panels(cls, count: int) -> "Sheet":
+        """Small multiples on common axes, in rows as full as can be."""
         columns = min(count, 4 if -count % 4 <= -count % 3 else 3)
         width = min(WIDTH, 4.2 * columns)
-        return cls(math.ceil(count / columns), columns, 1.9, width=width, header=header)
+        return cls(math.ceil(count / columns), columns, 2.1, width=width, gap=0.0)
 
     def panel(self, index: int, title: str = "", x: str = "", y: str = "") -> Axes:
         """The panel at `index`, counted along the rows."""
@@ -125,6 +130,9 @@ class Sheet:
         axes.yaxis.set_label_coords(-0.48 / self.panel_width, 0.5)
         for axis in (axes.xaxis, axes.yaxis):
             number_ticks(axis)
+        if column and self._shared:
+            axes.set_ylabel("")
+            axes.tick_params(labelleft=False)
         return axes
 
     def legend(self, row: int, handles: list[Artist], labels: list[str]) -> None:
@@ -143,7 +151,7 @@ class Sheet:
 
     def colour_bar(self, panel: Axes, colours: ScalarMappable) -> None:
         """In the gap to the right of `panel`."""
-        _, bottom, right, top = panel.bbox.extents / self.figure.dpi
+        _, bottom, right, top = (edge / self.figure.dpi for edge in panel.bbox.extents)
         bar = self.figure.colorbar(colours, self._axes(right + 0.06, bottom, 0.08, top - bottom))
         bar.ax.yaxis.set_major_formatter(FuncFormatter(tick_text))
         bar.ax.minorticks_off()

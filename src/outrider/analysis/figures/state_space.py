@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib.colors import LogNorm
 
 from outrider.analysis.figures.sheet import Drawing, Sheet, number_ticks
 from outrider.analysis.figures.styles import Palette
@@ -17,6 +17,7 @@ from outrider.core.spaces import Category, Real, Spaces
 HEATMAP_BINS = 30
 MAX_EDGES = 2000
 _DENSE = 600
+_ENDS = ("source", "target")
 _TYPICAL = "the seed with the median score"
 
 
@@ -78,16 +79,13 @@ def heatmaps(results: list[Result], palette: Palette) -> Drawing | None:
     traces = {result: result.typical_rows("trace") for result in _having(results, "trace")}
     if not traces:
         return None
-    plane, sheet = _plane(traces), Sheet(len(traces), 3, 1.8, right=0.6, gap=1.25)
-    maps = [heat(trace, plane.limits) for trace in traces.values()]
-    for place, name in enumerate(maps[0]):
-        values = np.array([own[name] for own in maps])
-        scale = (LogNorm if name == "visits" else Normalize)(np.nanmin(values), np.nanmax(values))
-        for row, result in enumerate(traces):
+    plane, sheet = _plane(traces), Sheet(len(traces), 3, 1.8, right=0.6, gap=1.15)
+    for row, (result, trace) in enumerate(traces.items()):
+        for place, (name, values) in enumerate(heat(trace, plane.limits).items()):
             axes = plane.panel(sheet, 3 * row + place, f"{palette.alone(result).name}: {name}")
             image = axes.imshow(
-                values[row].T,
-                norm=scale,
+                values.T,
+                norm=LogNorm(1, max(np.nanmax(values), 10)) if name == "visits" else None,
                 extent=(*plane.limits[0], *plane.limits[1]),
                 origin="lower",
                 aspect="auto",
@@ -96,7 +94,7 @@ def heatmaps(results: list[Result], palette: Palette) -> Drawing | None:
             sheet.colour_bar(axes, image)
     caption = (
         f"The last {max(map(len, traces.values())):,} steps of {_TYPICAL}, in {HEATMAP_BINS} by "
-        f"{HEATMAP_BINS} bins; reward here includes the bonus. Each column has one colour scale, "
+        f"{HEATMAP_BINS} bins; reward here includes the bonus. Each panel has its own colour scale, "
         "and unvisited bins are blank. Totals mostly show where the agent spent its time."
     )
     return Drawing(sheet.figure, "Reward over the state space", caption)
@@ -121,12 +119,11 @@ def snapshots(results: list[Result], palette: Palette) -> Drawing | None:
     episodes = {result: np.unique(column(own, "episode")) for result, own in values.items()}
     columns = min(4, max(map(len, episodes.values())))
     panels = [(result, episode) for result, own in episodes.items() for episode in own]
-    plane, sheet = _plane(values), Sheet(-(-len(panels) // columns), columns, right=0.6, gap=1.25)
+    plane, sheet = _plane(values), Sheet(-(-len(panels) // columns), columns, right=0.6, gap=1.15)
     for index, (result, episode) in enumerate(panels):
         own, paths = values[result], result.typical_rows("paths")
         axes = plane.panel(sheet, index, f"{palette.alone(result).name}: episode {episode:,.0f}")
         cells = _value_cells(own.loc[column(own, "episode") == episode])
-        cells.set_clim(column(own, "value").min(), column(own, "value").max())
         axes.add_collection(cells, autolim=False)
         sheet.colour_bar(axes, cells)
         x, y = _points(paths.loc[column(paths, "episode") == episode]).T
@@ -134,7 +131,7 @@ def snapshots(results: list[Result], palette: Palette) -> Drawing | None:
         axes.plot(x, y, color="#d55e00", linewidth=1, marker="o", markevery=[0][: len(x)], ms=3)
     caption = (
         "The value of the best action in each cell visited so far, with that episode's path from "
-        f"the dot, for {_TYPICAL}. Episodes are numbered from 0. Each entry has one colour scale."
+        f"the dot, for {_TYPICAL}. Episodes are numbered from 0."
     )
     return Drawing(sheet.figure, "Snapshots of the values", caption)
 
@@ -153,9 +150,6 @@ def merged_graph(nodes: pd.DataFrame, edges: pd.DataFrame) -> tuple[np.ndarray, 
     return points, np.bincount(point_of_row, column(nodes, "visits")), links, counts
 
 
-_ENDS = ("source", "target")
-
-
 def _draw_graph(axes: Axes, nodes: pd.DataFrame, edges: pd.DataFrame, colour: str) -> None:
     """A few classes of size, each one artist: far quicker and smaller than a size for each."""
     points, visits, links, counts = merged_graph(nodes, edges)
@@ -164,12 +158,12 @@ def _draw_graph(axes: Axes, nodes: pd.DataFrame, edges: pd.DataFrame, colour: st
     for weight in np.unique(classes):
         ends = points[links[classes == weight]]
         x, y = np.pad(ends, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
-        axes.plot(x, y, color=colour, linewidth=0.35 + 0.3 * weight, alpha=0.3 + 0.15 * weight)
+        axes.plot(x, y, color=colour, linewidth=0.45 + 0.3 * weight, alpha=0.4 + 0.15 * weight)
     spacing = min(2.0, 20 / max(len(np.unique(along)) for along in points.T))
     classes = _classes(visits, 5)
     for weight in np.unique(classes):
         x, y = points[classes == weight].T
-        size = max(spacing, 0.4) * (1.4 + 0.8 * weight)
+        size = max(spacing, 0.4) * (1.3 + 0.6 * weight)
         axes.plot(x, y, "o", color=colour, ms=size, mew=0, rasterized=len(points) > _DENSE)
 
 
