@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-
 from analysis.synthetic import comparison, scoring, with_states
+
 from outrider.analysis.figures import ablations, learning, state_space
 from outrider.analysis.figures.sheet import house_style
 from outrider.analysis.figures.styles import Palette

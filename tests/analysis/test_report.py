@@ -1,14 +1,14 @@
-import base64
 import html
 import re
 import typing
+import urllib.parse
 from xml.etree import ElementTree
 
 import matplotlib
 import pandas as pd
 import pytest
-
 from analysis.synthetic import comparison, make_run, scoring, with_states
+
 from outrider.analysis.report import write_report
 from outrider.core.errors import InputError
 from outrider.core.spaces import Real, Spaces
@@ -27,8 +27,8 @@ def page_of(results, folder):
 
 
 def figure_texts(page):
-    images = re.findall(r'src="data:image/svg\+xml;base64,([^"]*)"', page)
-    drawings = [ElementTree.fromstring(base64.b64decode(image)) for image in images]
+    images = re.findall(r"src='data:image/svg\+xml,([^']*)'", page)
+    drawings = [ElementTree.fromstring(urllib.parse.unquote(image)) for image in images]
     return {text.text for svg in drawings for text in svg.findall(".//{*}text")}
 
 
@@ -47,9 +47,7 @@ def test_a_report_holds_every_figure_and_table_and_needs_nothing_else(tmp_path):
     names = {f"MountainCar-v0-{kind}" for kind in kinds} | {"improvement", "profiles"}
     assert names_in(tmp_path / "figures") == {f"Results-{name}.pdf" for name in names}
     assert page.count("<img") == len(names)
-    assert all(
-        link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
-    )
+    assert set(re.findall(r"""(?:src|href)=["'](#|%23|\w*)""", page)) == {"#", "%23", "data"}
     assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r' id="(.*?)"', page))
     for fact in ("7 visits a seed found no room", "as few as 2 seeds", "a.b=0.25", "learner.gamma"):
         assert fact in page
@@ -80,8 +78,8 @@ def test_failed_and_unfinished_jobs_come_before_the_results(tmp_path):
     assert "waiting on Task, seed 0</b><pre>Not finished." in top
 
 
-def test_users_text_stays_text_and_their_matplotlib_settings_stay_theirs(tmp_path):
-    names = ["_$\\x$ <b>&", "=1+1", "探索\x00"]
+def test_users_text_stays_text_and_their_matplotlib_settings_stay_theirs(tmp_path, caplog):
+    names = ["_$\\x$ <b>&'1.25", "=1+1", "探索\x00"]
     runs = [scoring([-1], method=name, env="../<i>x") for name in names]
     runs.append(failed("<script>", env="../<i>x"))
     with matplotlib.rc_context({"text.usetex": True}):
@@ -89,9 +87,10 @@ def test_users_text_stays_text_and_their_matplotlib_settings_stay_theirs(tmp_pat
         page = page_of(comparison(*runs, title="<script>", names=("<script>",)), tmp_path)
         assert dict(matplotlib.rcParams.find_all("^(?!backend$)")) == before
 
+    assert not caplog.records
     assert "<script>" not in page
     assert "<i>x" not in page
-    assert html.escape(names[0]) in page
+    assert html.escape(names[0], quote=False).replace("'", "&#39;") in page
     assert {names[0], "探索\N{REPLACEMENT CHARACTER}"} <= figure_texts(page)
     summary = pd.read_csv(tmp_path / "tables/summary.csv")
     assert (summary["method"][1], summary["greedy_return"][1]) == ("'=1+1", -1)

@@ -4,8 +4,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-
 from analysis.synthetic import comparison, make_run, scoring
+
 from outrider.analysis.curves import by_episode, by_step
 from outrider.analysis.metrics import by_seed, trailing_mean
 from outrider.analysis.summary import headline, headline_of_episodes, summarise

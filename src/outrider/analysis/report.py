@@ -1,6 +1,5 @@
 """The report: one self-contained page, with its figures as PDF and its tables as CSV and LaTeX."""
 
-import base64
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
@@ -11,7 +10,8 @@ import jinja2
 from outrider.analysis import columns, escaping, notes, tables
 from outrider.analysis.destination import Destination
 from outrider.analysis.figures import catalogue
-from outrider.analysis.figures.sheet import WIDTH, as_pdf, as_svg, house_style
+from outrider.analysis.figures.formats import as_pdf, as_url
+from outrider.analysis.figures.sheet import WIDTH, house_style
 from outrider.analysis.figures.styles import Palette
 from outrider.analysis.results import Result, by_env, measure
 from outrider.analysis.summary import summary_table
@@ -122,9 +122,8 @@ class _Contents:
             if drawing := paint(results, self.palette):
                 figure, name = drawing.figure, self._unique("figure", [*place, kind])
                 self.files[f"figures/{name}.pdf"] = as_pdf(figure)
-                source = f"data:image/svg+xml;base64,{base64.b64encode(as_svg(figure)).decode()}"
                 width = figure.get_figwidth() / WIDTH
-                pictures[name] = Picture(drawing.title, drawing.caption, source, width)
+                pictures[name] = Picture(drawing.title, drawing.caption, as_url(figure), width)
         return pictures
 
     def _unique(self, among: str, parts: list[str]) -> str:

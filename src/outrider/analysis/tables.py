@@ -10,14 +10,14 @@ import pandas as pd
 from outrider.analysis import columns, escaping, rankings
 from outrider.analysis.columns import Column
 from outrider.analysis.results import Result, bounded, estimate_in
-from outrider.analysis.wording import interval, number, share
+from outrider.analysis.wording import interval, number, share, variation
 from outrider.runs.comparison import Trial
 
 
 class Cell(NamedTuple):
     text: str
     detail: str = ""
-    """An interval or a count, set smaller."""
+    """An interval, a count or varied settings, set smaller."""
     method: str | None = None
     """Whose colour goes beside it."""
 
@@ -130,7 +130,8 @@ def _of_metrics(
 
 
 def _name(result: Result) -> Cell:
-    return Cell(result.entry.label, method=result.entry.method)
+    method = result.entry.method
+    return Cell(method, variation(result.entry.varied), method)
 
 
 def _cell(row: dict[str, Any], column: Column) -> Cell:

@@ -1,6 +1,7 @@
-"""Numbers as people read them."""
+"""Numbers and settings as people read them."""
 
 import math
+from typing import Any
 
 from outrider.analysis.intervals import Estimate
 
@@ -31,6 +32,14 @@ def number_and_interval(estimate: Estimate) -> str:
 
 def share(count: float, seeds: int) -> str:
     return MISSING if math.isnan(count) or not seeds else f"{count:.0f} of {seeds}"
+
+
+def variation(varied: dict[str, Any]) -> str:
+    """The settings that an entry varied, each by its last name alone where that is enough."""
+    names = [path.rpartition(".")[2] for path in varied]
+    names = names if len(set(names)) == len(names) else list(varied)
+    settings = (f"{name}={value}" for name, value in zip(names, varied.values(), strict=True))
+    return f"({', '.join(settings)})" if varied else ""
 
 
 def plural(count: int, noun: str) -> str:

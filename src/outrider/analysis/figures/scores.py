@@ -30,7 +30,8 @@ def intervals(results: list[Result], palette: Palette) -> Drawing | None:
         axes = sheet.panel(index, _METRICS[metric])
         seeds = [result.metrics[metric] for result in results]
         rows = np.repeat(np.arange(len(seeds)), list(map(len, seeds)))
-        axes.plot(np.concatenate(seeds), rows + 0.3, "|", color=MUTED, markersize=3.5, mew=0.6)
+        ticks = rows[:, None] + [0.2, 0.4, np.nan]
+        axes.plot(np.concatenate(seeds).repeat(3), ticks.ravel(), color=MUTED, linewidth=0.6)
         _bars(axes, [result.estimate(metric) for result in results], styles, named=index == 0)
     caption = (
         "Dots are interquartile means, bars their 95% intervals, and grey ticks single seeds. A "

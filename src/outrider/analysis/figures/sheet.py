@@ -1,13 +1,11 @@
-"""A grid of panels laid out in inches, and its two formats.
+"""A grid of panels laid out in inches, and the style that all figures share.
 
 Matplotlib's own layout engines draw a figure several times over, which would be most of the
 report's time.
 """
 
 import contextlib
-import io
 import math
-import re
 import textwrap
 import warnings
 from collections.abc import Iterator
@@ -35,6 +33,7 @@ _WIDE_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgu
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "font.size": 8.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "text.color": INK,
     "axes.labelcolor": INK,
     "axes.titlesize": 9.0,
@@ -122,14 +121,14 @@ class Sheet:
         left, top = self._left + column * self._stride, self._top(row) - self._header - _ABOVE
         axes = self._axes(left, top - self._height, self.panel_width, self._height)
         room = int((self.panel_width + _RIGHT) / CHARACTER)
-        lines = textwrap.wrap(shortened(title, 2 * room - 8), room)
-        axes.set_title("\n".join(lines), pad=4, fontsize=9 if len(lines) < 2 else 7.5)
+        lines = textwrap.wrap(shortened(title, 2 * room), int(1.15 * room))
+        axes.set_title("\n".join(lines), pad=4, fontsize=9 if len(title) <= room else 7.5)
         axes.set_xlabel(shortened(x, room))
         axes.set_ylabel(shortened(y, int(self._height / CHARACTER) + 4))
         axes.xaxis.set_label_coords(0.5, -0.25 / self._height)
         axes.yaxis.set_label_coords(-0.48 / self.panel_width, 0.5)
-        for axis in (axes.xaxis, axes.yaxis):
-            number_ticks(axis)
+        number_ticks(axes.xaxis, gaps=5 if self.panel_width > 1.85 else 3)
+        number_ticks(axes.yaxis)
         if column and self._shared:
             axes.set_ylabel("")
             axes.tick_params(labelleft=False)
@@ -190,8 +189,9 @@ def tick_text(value: float, _position: object = None) -> str:
     return f"{round(value, 12) + 0.0:.5g}".replace("-", "\N{MINUS SIGN}")
 
 
-def number_ticks(axis: Axis, whole: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3, integer=whole))
+def number_ticks(axis: Axis, whole: bool = False, gaps: int = 5) -> None:
+    steps, fewest = [1, 2, 5, 10], (gaps + 1) // 2
+    axis.set_major_locator(MaxNLocator(gaps, steps=steps, min_n_ticks=fewest, integer=whole))
     axis.set_major_formatter(FuncFormatter(tick_text))
 
 
@@ -203,24 +203,3 @@ def logarithmic(axes: Axes, direction: str) -> None:
     axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=7))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(tick_text))
-
-
-def as_pdf(figure: Figure) -> bytes:
-    return _saved(figure, "pdf", {"CreationDate": None})
-
-
-def as_svg(figure: Figure) -> bytes:
-    """Coordinates are cut to a tenth of a point, which nearly halves the page."""
-    svg = _saved(figure, "svg", dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-
-    def compact(attribute: re.Match[bytes]) -> bytes:
-        return b" ".join(re.sub(rb"(\.\d)\d+", rb"\1", attribute[0]).split())
-
-    # Anchored on tags, which cannot occur in a user's text once that is escaped.
-    return re.sub(rb'<path d="[^"]*"|<use [^>]* y="[^"]*"', compact, svg)
-
-
-def _saved(figure: Figure, kind: str, metadata: dict[str, None]) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format=kind, metadata=metadata)
-    return file.getvalue()

@@ -46,7 +46,8 @@ class Plane(NamedTuple):
         panel.set_ylim(*sorted(self.limits[1], reverse=up.label == "row"))
         panel.spines[:].set_visible(True)
         for axis, ticks in ((across, panel.xaxis), (up, panel.yaxis)):
-            number_ticks(ticks, whole=isinstance(axis, Category))
+            if isinstance(axis, Category):
+                number_ticks(ticks, whole=True)
         if not up.label:
             panel.set_yticks([])
         return panel
@@ -94,8 +95,8 @@ def heatmaps(results: list[Result], palette: Palette) -> Drawing | None:
             sheet.colour_bar(axes, image)
     caption = (
         f"The last {max(map(len, traces.values())):,} steps of {_TYPICAL}, in {HEATMAP_BINS} by "
-        f"{HEATMAP_BINS} bins; reward here includes the bonus. Each panel has its own colour scale, "
-        "and unvisited bins are blank. Totals mostly show where the agent spent its time."
+        f"{HEATMAP_BINS} bins; reward here includes the bonus. Each panel has its own scale, and "
+        "unvisited bins are blank. Totals mostly show where the agent spent its time."
     )
     return Drawing(sheet.figure, "Reward over the state space", caption)
 

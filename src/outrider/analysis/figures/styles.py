@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from outrider.analysis.curves import Curve
 from outrider.analysis.results import Result
+from outrider.analysis.wording import variation
 
 # Okabe and Ito's colours without their yellow, then some of Paul Tol's muted scheme.
 _COLOURS = (
@@ -54,7 +55,8 @@ class Palette:
             rank, count = colours[:index].count(colours[index]), colours.count(colours[index])
             siblings = [other for other, _ in lines].count(method)
             colour = _shade(colours[index], rank / (count - 1)) if siblings > 1 else colours[index]
-            styles.append(Style(entry_name(method, varied), colour, _DASHES[rank % len(_DASHES)]))
+            name = f"{method} {variation(varied)}".rstrip()
+            styles.append(Style(name, colour, _DASHES[rank % len(_DASHES)]))
         return styles
 
     def of(self, results: list[Result]) -> list[Style]:
@@ -62,14 +64,6 @@ class Palette:
 
     def alone(self, result: Result) -> Style:
         return self.of([result])[0]
-
-
-def entry_name(method: str, varied: dict[str, Any]) -> str:
-    """An entry's label, with each setting's last name alone where that is enough."""
-    names = [path.rpartition(".")[2] for path in varied]
-    names = names if len(set(names)) == len(names) else list(varied)
-    settings = (f"{name}={value}" for name, value in zip(names, varied.values(), strict=True))
-    return f"{method} ({', '.join(settings)})" if varied else method
 
 
 def _shade(colour: str, position: float) -> str:
