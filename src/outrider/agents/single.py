@@ -28,7 +28,7 @@ class AgentState(NamedTuple):
 
 @final
 class Agent(AbstractAgent[AgentState]):
-    """A learner and its additions: `Agent(DQN(), Boltzmann(), Count())` is `dqn+boltzmann+count`."""
+    """A learner and its additions: `Agent(DQN(), UCB(), Count())` is `dqn+ucb+count`."""
 
     learner: AbstractLearner
     modifiers: tuple[AbstractModifier, ...]

@@ -13,7 +13,7 @@ from outrider.core.bonus import AbstractBonus
 from outrider.core.part import static
 from outrider.core.random import indices
 from outrider.core.spaces import Spaces
-from outrider.core.steps import gradient_step, when
+from outrider.core.steps import gradient_step, optimiser_state, when
 from outrider.core.transition import Clock, Transition
 from outrider.core.values import Fraction, Natural, NonNegative, Positive, PositiveInt
 from outrider.graph.cells import Cells
@@ -71,7 +71,7 @@ class GraphBonus(AbstractBonus[FrontierState]):
             grid, self.capacity, actions=spaces.actions, slots=self.slots, degree=True
         )
         network = GNN(graph, self.widths, key)
-        optimiser = optax.adam(self.learning_rate).init(network)
+        optimiser = optimiser_state(optax.adam(self.learning_rate), network)
         estimator = Estimator(network, optimiser, jnp.zeros(()), node_table(graph, fill=1))
         return FrontierState(graph, estimator)
 

@@ -15,7 +15,7 @@ from outrider.core.part import static
 from outrider.core.random import stream
 from outrider.core.replay import Replay
 from outrider.core.spaces import Spaces
-from outrider.core.steps import gradient_step
+from outrider.core.steps import gradient_step, optimiser_state
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.core.values import Finite, Fraction, Natural, Positive, PositiveInt, Widths
 
@@ -71,7 +71,7 @@ class RND(AbstractBonus[RNDState]):
         return RNDState(
             target,
             predictor,
-            optax.adam(self.learning_rate).init(predictor),
+            optimiser_state(optax.adam(self.learning_rate), predictor),
             steps=jnp.zeros((), jnp.int32),
             window=Replay(reals, self.window) if self.window and spaces.reals else None,
             inputs=Moments.empty((len(spaces.reals),)),

@@ -50,4 +50,6 @@ def print_settings(method: str, env: str | None) -> None:
     from outrider.envs.task import open_task
 
     settings = build(method, env and open_task(env).preset).settings()
-    _print(f"Settings of {method}" + (f" on {env}" if env else ""), ("Path", "Value"), settings.items())
+    _print(
+        f"Settings of {method}" + (f" on {env}" if env else ""), ("Path", "Value"), settings.items()
+    )

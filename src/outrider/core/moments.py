@@ -25,7 +25,7 @@ class Moments(NamedTuple):
         return jnp.maximum(jnp.sqrt(self.variance), MIN_DEVIATION)
 
     def update(
-        self, batch: Float[Array, "samples *shape"], memory: Array | float = jnp.inf
+        self, batch: Float[Array, " samples *shape"], memory: Array | float = jnp.inf
     ) -> "Moments":
         """Add a batch. The past counts as at most `memory` samples, so a finite one forgets."""
         samples = jnp.minimum(self.samples, memory) + len(batch)

@@ -44,17 +44,14 @@ class Linear(eqx.Module):
         return rows.reshape(*x.shape[:-1], -1)
 
 
-def linear_layers(
-    shapes: list[tuple[int, int]], key: PRNGKeyArray, first_fan_in: int | None = None
-) -> list[Linear]:
-    """Layers of the given (inputs, outputs), uniform within 1/sqrt(fan-in)."""
+def linear_layers(shapes: list[tuple[int, int]], key: PRNGKeyArray) -> list[Linear]:
+    """Layers of the given (inputs, outputs), uniform within 1/sqrt(inputs)."""
     # One draw for all layers, since every draw takes time to compile.
     ends = np.cumsum([(inputs + 1) * outputs for inputs, outputs in shapes])
     draws = jnp.split(jax.random.uniform(key, (ends[-1],), minval=-1), ends[:-1])
-    fan_ins = [first_fan_in or shapes[0][0]] + [inputs for inputs, _ in shapes[1:]]
     layers = []
-    for (_, outputs), draw, fan_in in zip(shapes, draws, fan_ins, strict=True):
-        rows = draw.reshape(-1, outputs) * fan_in**-0.5
+    for (inputs, outputs), draw in zip(shapes, draws, strict=True):
+        rows = draw.reshape(-1, outputs) * inputs**-0.5
         layers.append(Linear(rows[:-1], rows[-1]))
     return layers
 
@@ -87,8 +84,7 @@ class Network(eqx.Module):
     ) -> None:
         inputs = len(spaces.reals) + sum(category.size for category in spaces.categories)
         shapes = list(itertools.pairwise([inputs, *hidden, outputs]))
-        # A one-hot input has a single active entry, however many values it can take.
-        self.layers = linear_layers(shapes, key, first_fan_in=spaces.width)
+        self.layers = linear_layers(shapes, key)
         self.spaces = spaces
         self.scale_inputs = scale_inputs
 

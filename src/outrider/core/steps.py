@@ -10,6 +10,11 @@ from jaxtyping import Array, Bool
 T = TypeVar("T")
 
 
+def optimiser_state(optimiser: optax.GradientTransformation, parameters: Any) -> optax.OptState:
+    """`optimiser.init`, for modules, which Optax's annotations do not know as pytrees."""
+    return optimiser.init(parameters)
+
+
 def gradient_step(
     optimiser: optax.GradientTransformation,
     loss: Callable[[T], Array],

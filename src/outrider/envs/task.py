@@ -1,5 +1,6 @@
 """From what the user names to a task that can be stepped."""
 
+import contextlib
 import functools
 import importlib
 import logging
@@ -7,17 +8,18 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 from msgspec.structs import replace
 
 from outrider.core.errors import InputError, OutriderError, unknown
 from outrider.core.fingerprint import fingerprint
+from outrider.core.values import plain, storable
 from outrider.envs.base import AbstractEnvironments
 from outrider.envs.bridge import Bridge
-from outrider.core.values import plain, storable
 from outrider.envs.codec import describe
-from outrider.envs.record import TaskRecord
 from outrider.envs.compiled import AbstractDynamics, Compiled
 from outrider.envs.known import KNOWN, RENAMED, THRESHOLDS, Known
+from outrider.envs.record import TaskRecord
 
 Env = str | Callable[..., gymnasium.Env]
 
@@ -54,7 +56,7 @@ def open_task(env: Env, kwargs: dict[str, Any] | None = None, compiled: bool = T
             "An environment is a Gymnasium id or a function that makes one, such as "
             f"lambda: MyEnv(), since every seed needs its own. This is a {type(env).__name__}."
         )
-    with _instance(make, env_id or "The environment") as instance:
+    with contextlib.closing(_instance(make, env_id or "The environment")) as instance:
         return _inspect(instance, make, env, env_id, kwargs, compiled)
 
 
@@ -100,7 +102,7 @@ def _layers(env: gymnasium.Env) -> Iterator[type]:
         yield from _layers(env.env)
 
 
-def _spec(env_id: str) -> gymnasium.envs.registration.EnvSpec:
+def _spec(env_id: str) -> EnvSpec:
     module, _, name = env_id.rpartition(":")
     if module:
         try:
@@ -120,7 +122,7 @@ def _spec(env_id: str) -> gymnasium.envs.registration.EnvSpec:
     return gymnasium.registry[name]
 
 
-def _make(spec: gymnasium.envs.registration.EnvSpec, kwargs: dict[str, Any]) -> gymnasium.Env:
+def _make(spec: EnvSpec, kwargs: dict[str, Any]) -> gymnasium.Env:
     return gymnasium.make(spec, **{"disable_env_checker": True} | kwargs)
 
 

@@ -1,5 +1,6 @@
 """Passes over a graph whose cost follows the nodes in use, not its capacity."""
 
+import functools
 from collections.abc import Callable
 
 import jax
@@ -52,6 +53,11 @@ def departures(graph: Graph, nodes: Nodes) -> tuple[Array, Float[Array, "*batch 
     return successors, jnp.where(left, at(graph.counts, nodes), 0).astype(jnp.float32)
 
 
+def _short_sum(x: Array) -> Array:
+    """The sum over a short last axis, term by term: XLA's reduction is slow on so few."""
+    return functools.reduce(jnp.add, jnp.unstack(x, axis=-1))
+
+
 def frontier_centrality(graph: Graph, discount: float, sweeps: int) -> Float[Array, " nodes"]:
     """Closeness to rarely visited nodes: `F(i) = max(u(i), discount * max_a E[F(j) | i, a])`.
 
@@ -60,7 +66,7 @@ def frontier_centrality(graph: Graph, discount: float, sweeps: int) -> Float[Arr
 
     def backup(values: Array, nodes: Nodes) -> Array:
         successors, counts = departures(graph, nodes)
-        expected = (counts * at(values, successors)).sum(-1) / jnp.maximum(counts.sum(-1), 1)
+        expected = _short_sum(counts * at(values, successors)) / jnp.maximum(_short_sum(counts), 1)
         return jnp.maximum(at(values, nodes), discount * expected.max(-1))
 
     start = sweep(graph, node_table(graph, fill=1), lambda _, nodes: graph.novelty(nodes))

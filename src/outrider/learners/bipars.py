@@ -23,7 +23,7 @@ from outrider.core.networks import Linear, linear_layers, scale_reals
 from outrider.core.part import attached, filled, static
 from outrider.core.random import stream
 from outrider.core.spaces import Real, Spaces
-from outrider.core.steps import when
+from outrider.core.steps import optimiser_state, when
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.core.values import NonNegative, PositiveInt
 from outrider.graph import Grid
@@ -115,7 +115,7 @@ class BiPaRS(AbstractModifier, AbstractLearner[BiPaRSState]):
         if self.gradient == "imgl":
             sizes = (ravel_pytree(x)[0].size for x in (self.learner.parameters(shaped), weighting))
             influence = jnp.zeros(tuple(sizes))
-        meta = Meta(weighting, optax.adam(self.learning_rate).init(weighting), influence)
+        meta = Meta(weighting, optimiser_state(optax.adam(self.learning_rate), weighting), influence)
         return BiPaRSState(shaped, critic, meta)
 
     def act(

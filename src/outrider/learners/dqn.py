@@ -17,7 +17,7 @@ from outrider.core.random import stream
 from outrider.core.replay import Replay
 from outrider.core.selector import AbstractValueLearner, Choice
 from outrider.core.spaces import Spaces
-from outrider.core.steps import gradient_step, when
+from outrider.core.steps import gradient_step, optimiser_state, when
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.core.values import Fraction, Natural, NonNegative, Positive, PositiveInt, Widths
 
@@ -71,15 +71,15 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
     n_step: Annotated[int, Meta(ge=1, le=100)] = static(1)
     double: bool = static(False)
     loss: Literal["squared", "huber"] = static("squared")
-    learning_rate: Positive = 1e-3
-    final_learning_rate: NonNegative | None = None
+    learning_rate: Positive = 2e-3
+    final_learning_rate: NonNegative | None = 0.0
     """What the rate falls to, linearly, by the end of the budget. None keeps it constant."""
     weight_decay: NonNegative | None = None
     max_gradient_norm: Positive | None = None
     batch_size: PositiveInt = static(64)
     buffer_size: PositiveInt = static(100_000)
     environments: Annotated[int, Meta(ge=1, le=4096)] = static(1)
-    warmup: Natural = 1000
+    warmup: Natural = 200
     """Steps before the first update."""
     update_interval: PositiveInt = 1
     """Ticks between rounds of `updates` updates. A tick is one step of every environment."""
@@ -105,7 +105,7 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
             online=online,
             target=online,
             prior=network(stream(key, "prior")) if ensemble else None,
-            optimiser=self._optimiser(self.learning_rate).init(online),
+            optimiser=optimiser_state(self._optimiser(self.learning_rate), online),
             replay=Replay(example, self.buffer_size // self.environments),
             selector=self.selector.init(spaces, self.environments),
         )

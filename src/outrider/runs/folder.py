@@ -51,24 +51,8 @@ def open_run(wanted: RunRecord, path: Path | None, agent: AbstractAgent) -> Run:
 
 
 def _difference(stored: RunRecord, wanted: RunRecord) -> str | None:
-    def identity(record: RunRecord) -> dict[str, object]:
-        protocol = msgspec.structs.asdict(record.protocol)
-        return {
-            "environment": record.task.name,
-            "env_kwargs": record.task.kwargs,
-            "method": "+".join(record.parts),
-            **record.settings,
-            "budget's unit": record.protocol.unit,
-            **{name: value for name, value in protocol.items() if name != record.protocol.unit},
-            "compiled": record.task.compiled,
-            "time limit": record.task.time_limit,
-            "fingerprint of the environment's code": record.task.fingerprint,
-            "fingerprint of custom parts": record.custom,
-            "layout of spaces": record.task.spaces,
-        }
-
-    old = identity(stored)
-    for name, value in identity(wanted).items():
+    old = stored.identity()
+    for name, value in wanted.identity().items():
         if old.get(name) != value:
             return f"its {name} is {old.get(name)!r}, not {value!r}"
     if stored.protocol.budget > wanted.protocol.budget:

@@ -5,7 +5,6 @@ from typing import Any
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array
 
 from outrider.core.learner import AbstractLearner
 from outrider.core.random import seed_key
@@ -13,7 +12,7 @@ from outrider.envs.codec import Codec
 
 
 @eqx.filter_jit
-def _exploit(learner: AbstractLearner, weights: Any, memory: Any, obs: Array, step: Array) -> Any:
+def _exploit(learner: AbstractLearner, weights: Any, memory: Any, obs: Any, step: Any) -> Any:
     return learner.exploit(weights, memory, obs[None], seed_key(step))
 
 

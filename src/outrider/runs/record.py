@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
-from msgspec.structs import fields
+from msgspec.structs import asdict, fields
 
 from outrider.core.errors import InputError, unknown
 from outrider.core.values import Finite, Natural, PositiveInt, checked
@@ -43,7 +43,9 @@ class Protocol(Struct, frozen=True, kw_only=True):
         given = {k: checked(k, v, kinds[k]) for k, v in options.items() if v is not None}
         if "steps" in given and "episodes" in given:
             raise InputError("Give a budget in steps or in episodes, not both.")
-        return cls(**given if "episodes" in given else {"steps": DEFAULT_STEPS} | given)
+        if "episodes" not in given:
+            given.setdefault("steps", DEFAULT_STEPS)
+        return cls(**given)
 
     @property
     def budget(self) -> int:
@@ -89,3 +91,20 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     @property
     def unfinished(self) -> list[Block]:
         return [block for block in self.blocks if block.budget < self.protocol.budget]
+
+    def identity(self) -> dict[str, object]:
+        """What must agree for two requests to be one run. Seeds and budget may be added to."""
+        unit = self.protocol.unit
+        return {
+            "environment": self.task.name,
+            "env_kwargs": self.task.kwargs,
+            "method": "+".join(self.parts),
+            **self.settings,
+            "budget's unit": unit,
+            **{name: value for name, value in asdict(self.protocol).items() if name != unit},
+            "compiled": self.task.compiled,
+            "time limit": self.task.time_limit,
+            "fingerprint of the environment's code": self.task.fingerprint,
+            "fingerprint of custom parts": self.custom,
+            "layout of spaces": self.task.spaces,
+        }

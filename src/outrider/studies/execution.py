@@ -41,9 +41,7 @@ class Executor(NamedTuple):
             for name, configuration in configurations.items()
         }
         if out:
-            # The manifest marks the folder as ours; `read_results` needs the records beside it.
-            if not (out / MANIFEST).exists():
-                files.write_json(out / MANIFEST, msgspec.structs.replace(manifest, experiments=()))
+            mark(out, manifest)
             for planned in plans.values():
                 folder.write_record(planned.run)
             files.write_json(out / MANIFEST, manifest)
@@ -87,3 +85,17 @@ def earlier_manifest(out: Path | None, wanted: Manifest) -> Manifest | None:
         )
         raise InputError(f"{out} holds {held}. Choose another folder.")
     return stored
+
+
+def mark(out: Path | None, manifest: Manifest) -> None:
+    """Mark a new folder as ours. Its manifest lists no run until each has a record to read."""
+    if out and not (out / MANIFEST).exists():
+        files.write_json(out / MANIFEST, msgspec.structs.replace(manifest, experiments=()))
+
+
+def with_report(comparison: Comparison) -> Comparison:
+    if comparison.path:
+        from outrider.analysis.report import write_report  # Matplotlib is slow to import
+
+        write_report(comparison, comparison.path)
+    return comparison

@@ -8,11 +8,11 @@ import msgspec
 
 from outrider.agents.methods import Method, build, check_paths, name_of
 from outrider.core.errors import InputError
-from outrider.envs.task import Env, Task, open_task
+from outrider.envs.task import Task, open_task
 from outrider.runs.comparison import MANIFEST, Comparison, Entry, Experiment, Manifest
 from outrider.runs.files import slug
 from outrider.runs.record import Protocol
-from outrider.studies.execution import Executor, claimed, earlier_manifest
+from outrider.studies.execution import Executor, claimed, earlier_manifest, with_report
 from outrider.studies.planning import Configuration
 
 
@@ -52,7 +52,7 @@ class Request(NamedTuple):
         }
 
 
-def _labelled(given: Any, kind: str) -> list[tuple[str | None, Env | Method | Any]]:
+def _labelled(given: Any, kind: str) -> list[tuple[str | None, Any]]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         return [(None, given)]
     if isinstance(given, Mapping):
@@ -90,6 +90,5 @@ def compare(
         entries = kept + [entry for entry in entries if entry not in kept]
         title = f"Comparison on {', '.join(dict.fromkeys(entry.env for entry in entries))}"
         experiment = Experiment(name="Results", entries=tuple(entries))
-        return executor.compare(
-            Manifest(title=title, experiments=(experiment,)), configurations, out
-        )
+        manifest = Manifest(title=title, experiments=(experiment,))
+        return with_report(executor.compare(manifest, configurations, out))

@@ -55,7 +55,7 @@ def _play(
         return _Play(play.tick + 1, env, outcome.obs, memory, going, totals)
 
     memory = jax.vmap(lambda _: learner.blank_memory(len(episodes)))(seeds)
-    totals = dict.fromkeys(("return", "length", "success"), jnp.zeros(wanted.shape))
+    totals = {str(name): jnp.zeros(wanted.shape) for name in ("return", "length", "success")}
     play = _Play(jnp.int32(0), env, first, memory, wanted, totals)
     return jax.lax.while_loop(lambda play: play.going.any(), step, play).totals | {
         "start": first[..., 0]

@@ -38,7 +38,7 @@ class Job(NamedTuple):
         return *signature(self.program(None)), self.task.record.compiled, len(self.seeds)
 
     def seed_bytes(self) -> int:
-        """One seed's state, worked out without allocating it. Parts refuse unsuitable tasks here."""
+        """One seed's state, measured without allocating it. Parts refuse unsuitable tasks here."""
         if (shape := self.shape()) not in _SIZES:
             state = jax.eval_shape(functools.partial(loop.initial, self.program(None)), 0)
             _SIZES[shape] = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(state))

@@ -20,7 +20,7 @@ def retest(comparison: Comparison, episodes: int, env: Env | None) -> pd.DataFra
     played = {key: _play(run, episodes, env) for key, run in comparison.items() if run.seeds}
     if not played:
         raise InputError("No seed has finished training, so there is nothing to evaluate.")
-    table = pd.concat(played, names=["env", "method", None])
+    table = pd.concat(played, names=["env", "method", "row"])
     return table.reset_index(["env", "method"]).reset_index(drop=True)
 
 
@@ -38,7 +38,9 @@ def _play(run: Run, episodes: int, env: Env | None) -> pd.DataFrame:
         raise InputError(f"{task.record.name} has other spaces than those that the run trained on.")
     agent = run.acting_agent()
     weights = jax.tree.map(lambda *seeds: np.stack(seeds), *run.seed_weights(agent, run.seeds))
-    longest = run.episodes.groupby("seed")["length"].max().reindex(run.seeds, fill_value=0)
+    longest = np.zeros(len(run.seeds), int)
+    lanes = np.searchsorted(run.seeds, run.episodes["seed"])
+    np.maximum.at(longest, lanes, run.episodes["length"].to_numpy(int))
     counts, cutoff = np.full(len(run.seeds), episodes), run.record.protocol.evaluation_steps
     with contextlib.closing(Evaluator(task, agent.exploiter, run.seeds)) as evaluator:
-        return pd.DataFrame(evaluator(weights, counts, longest.to_numpy(int), cutoff))
+        return pd.DataFrame(evaluator(weights, counts, longest, cutoff))

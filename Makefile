@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[box2d,dev]'
+	touch $@
+
+demo: install
+	$(BIN)/outrider compare MountainCar-v0 --methods gnn-irl dqn dqn+count dqn+rnd \
+		--seeds 10 --steps 20000 --out runs/demo
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python benchmarks/run.py

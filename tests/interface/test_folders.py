@@ -1,0 +1,179 @@
+import json
+import pickle
+from pathlib import Path
+
+import gymnasium
+import pandas as pd
+import pytest
+from support import Corridor, assert_same_run, compare, final_returns, train
+
+import outrider
+from outrider import Agent, InputError
+from outrider.core.bonus import AbstractBonus
+from outrider.learners import DynaQ
+from outrider.runs.files import locked, slug
+
+LAKE = {"env": "FrozenLake-v1", "method": "dyna-q", "steps": 3000, "seeds": 2, "evaluations": 2}
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
+
+def test_a_run_loads_as_it_was_without_unpickling(tmp_path, monkeypatch):
+    run = train(**LAKE, out=tmp_path, settings={"learner.gamma": 0.9})
+    for name in ("load", "loads", "Unpickler"):
+        monkeypatch.setattr(pickle, name, None)
+
+    loaded = outrider.load(tmp_path)
+
+    assert_same_run(loaded, run)
+    assert loaded.record == run.record and loaded.settings["learner.gamma"] == 0.9
+    assert loaded.record.format == 1 and "jax" in loaded.record.blocks[0].versions
+    policies = loaded.policy(seed=1), run.policy(seed=1)
+    assert [policies[0](obs) for obs in range(16)] == [policies[1](obs) for obs in range(16)]
+    with pytest.raises(InputError, match="no results for seed 5"):
+        loaded.policy(seed=5)
+
+
+@pytest.mark.parametrize("method", ["gnn-irl", "dyna-q"])
+def test_a_folder_of_format_one_opens_whole(method):
+    run = outrider.load(Path(__file__).parent / "format-1" / method)
+
+    assert set(run.tables) == {"episodes", "evaluations", "tests", "nodes", "edges"}
+    env, policy = gymnasium.make("FrozenLake-v1", **run.record.task.kwargs), run.policy()
+    obs, _ = env.reset()
+    for _ in range(3):
+        obs, reward, *_ = env.step(policy(obs))
+    assert reward == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"env": "Taxi-v4"}, "environment"),
+        ({"method": "random"}, "method"),
+        ({"settings": {"learner.gamma": 0.5}}, "learner.gamma is 0.99, not 0.5"),
+        ({"env_kwargs": {"is_slippery": False}}, "env_kwargs"),
+        ({"steps": 100}, "3,000 steps is larger"),
+        ({"steps": None, "episodes": 5000}, "unit"),
+    ],
+)
+def test_a_folder_that_holds_another_run_is_left_alone(tmp_path, change, cause):
+    train(**LAKE, out=tmp_path)
+    before = contents(tmp_path)
+
+    with pytest.raises(InputError, match=f"holds another run.*{cause}"):
+        train(**LAKE | change, out=tmp_path)
+
+    assert contents(tmp_path) == before
+
+
+def test_a_different_function_is_a_different_run(tmp_path):
+    def run(limit):
+        return train(lambda: Corridor(limit=limit), "random", steps=20, evaluations=0, out=tmp_path)
+
+    assert_same_run(run(5), run(5))
+    with pytest.raises(InputError, match="environment's code"):
+        run(6)
+
+
+def test_a_folder_of_other_files_or_in_use_is_refused(tmp_path):
+    (tmp_path / "thesis.tex").write_text("precious")
+    with pytest.raises(InputError, match="holds something else"):
+        train(**LAKE, out=tmp_path)
+    with pytest.raises(InputError, match="is a file"):
+        train(**LAKE, out=tmp_path / "thesis.tex")
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
+
+    with locked(tmp_path / "busy"), pytest.raises(InputError, match="Another process"):
+        train(**LAKE, out=tmp_path / "busy")
+
+
+def test_more_seeds_leave_the_old_ones_alone(tmp_path):
+    first = train(**LAKE, out=tmp_path)
+    checkpoints = contents(tmp_path / "checkpoints")
+
+    more = train(**LAKE | {"seeds": 4}, out=tmp_path)
+
+    assert contents(tmp_path / "checkpoints").items() > checkpoints.items()
+    pd.testing.assert_frame_equal(more.episodes.query("seed < 2"), first.episodes)
+    assert_same_run(outrider.load(tmp_path), train(**LAKE | {"seeds": 4}, block_size=2))
+
+
+def test_a_finished_run_can_be_given_more_steps(tmp_path):
+    train(**LAKE, out=tmp_path)
+
+    longer = train(**LAKE | {"steps": 6000}, out=tmp_path)
+
+    assert longer.evaluations["step"].tolist() == [1500, 3000, 6000] * 2
+    # Dyna-Q has no schedule that depends on the budget, so nothing else tells the two apart.
+    whole = train(**LAKE | {"steps": 6000})
+    del longer.tables["evaluations"], whole.tables["evaluations"]
+    assert_same_run(longer, whole)
+
+
+def test_a_damaged_or_newer_folder_names_its_file(tmp_path):
+    train(**LAKE, out=tmp_path)
+    (tmp_path / "episodes.parquet").write_bytes(b"oops")
+    with pytest.raises(InputError, match=r"episodes\.parquet is missing or damaged"):
+        outrider.load(tmp_path)
+
+    (tmp_path / "run.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match="needs a newer Outrider"):
+        outrider.load(tmp_path)
+
+
+def test_a_comparison_grows_by_method_and_loads(tmp_path):
+    options = {"steps": 300, "seeds": 2, "evaluations": 1, "out": tmp_path}
+    compare(["Taxi-v3"], ["random"], **options)
+    before = contents(tmp_path / "Taxi-v4" / "random" / "checkpoints")
+
+    runs = compare(["Taxi-v3"], ["dyna-q"], **options, settings={"learner.gamma": 0.5})
+
+    assert contents(tmp_path / "Taxi-v4" / "random" / "checkpoints") == before
+    assert list(runs) == list(outrider.load(tmp_path)) == [("Taxi-v4", "random"), ("Taxi-v4", "dyna-q")]
+    assert runs["Taxi-v3"]["dyna-q"] is runs["Taxi-v4", "dyna-q"]
+    assert "dyna-q" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_custom_parts_are_passed_back_in_only_if_the_policy_needs_them(tmp_path):
+    class Nothing(AbstractBonus[None]):
+        def init(self, spaces, environments, key):
+            return None
+
+        def reward(self, state, steps):
+            return 0 * steps.reward
+
+    class Mine(DynaQ):
+        pass
+
+    train(Corridor, Agent(DynaQ(), Nothing()), steps=500, evaluations=0, out=tmp_path / "bonus")
+    train(Corridor, Agent(Mine()), steps=500, evaluations=0, out=tmp_path / "learner")
+
+    assert outrider.load(tmp_path / "bonus").policy()(2) == 1
+    with pytest.raises(InputError, match="Pass the agent back in"):
+        outrider.load(tmp_path / "learner").policy()
+    assert outrider.load(tmp_path / "learner", Agent(Mine())).policy()(2) == 1
+
+
+def test_evaluating_never_imports_what_a_file_names(tmp_path):
+    run = train(Corridor, "dyna-q", steps=500, evaluations=1, out=tmp_path)
+    record = json.loads((tmp_path / "run.json").read_text())
+    record["task"]["id"] = "some_module:Corridor-v0"
+    (tmp_path / "run.json").write_text(json.dumps(record))
+
+    with pytest.raises(InputError, match="Pass it back in"):
+        outrider.evaluate(tmp_path)
+    assert outrider.evaluate(tmp_path, 3, Corridor)["return"].tolist() == [*final_returns(run)] * 3
+
+
+def test_any_name_makes_a_harmless_and_distinct_folder():
+    names = ["../up", "..", "a/b", "a b", "a_b", "CON", "-rf", "", "登山", "x" * 300, "x" * 301]
+
+    slugs = [slug(name) for name in names]
+
+    assert len(set(slugs)) == len(names)
+    assert all(s.replace("_", "").isalnum() and s.isascii() and len(s) < 80 for s in slugs)
+    assert slug("dqn+count") == "dqn+count" and "CON" not in slugs
