@@ -17,7 +17,7 @@ def graph_of(transitions, count=10, capacity=10, slots=8, **tables):
 
 
 def edges(graph):
-    cells, (source, action, slot) = graph.cells[:, 0].tolist(), np.nonzero(graph.counts)
+    cells, (source, action, slot) = graph.cells[:, 0].tolist(), np.nonzero(np.array(graph.counts))
     targets, counts = np.array(graph.successors), np.array(graph.counts)
     return {
         (cells[i], a, cells[targets[i, a, k]]): counts[i, a, k]

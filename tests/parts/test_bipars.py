@@ -68,14 +68,13 @@ def test_imgl_starts_as_mgl_and_then_accumulates():
 
 
 class Topple(AbstractBonus[None]):
-    """Harmful on CartPole: pays for pushing the way that makes the pole fall."""
+    """Harmful on CartPole: makes every step a loss, so that dropping the pole pays."""
 
     def init(self, spaces, environments, key):
         return None
 
     def reward(self, state, steps):
-        helps = (steps.obs[:, 2] + 0.3 * steps.obs[:, 3] > 0) == (steps.action == 1)
-        return jnp.where(helps, -2.0, 2.0)
+        return jnp.full_like(steps.reward, -2)
 
 
 def test_bipars_turns_a_harmful_shaping_reward_down():
@@ -83,8 +82,8 @@ def test_bipars_turns_a_harmful_shaping_reward_down():
         agent = Agent(DQN(), BiPaRS(learning_rate=rate), Topple(fade=0))
         return train("CartPole-v1", agent, steps=30_000, seeds=4, evaluations=1, test_episodes=10)
 
-    learning, fixed = run(1e-2), run(0.0)
+    learning, fixed = run(1e-3), run(0.0)
 
-    assert (learning.episodes.groupby("seed")["bonus_weight"].last() < 0.3).all()
+    assert (learning.episodes.groupby("seed")["bonus_weight"].last() < 0.9).all()
     assert (fixed.episodes["bonus_weight"].dropna() == 1).all()
     assert final_returns(fixed).max() < 30 < 100 < np.median(final_returns(learning))

@@ -51,7 +51,10 @@ def test_a_predictor_copied_from_the_target_has_no_error():
 def test_the_weighted_bonus_stays_within_one():
     bonus = RND(scale=0.2)
 
-    rewards = bonus.weight(clock()) * bonus.reward(warmed(bonus), FAR)
+    state = warmed(bonus)
+    state = state._replace(errors=state.errors._replace(variance=jnp.zeros(())))
+
+    rewards = bonus.weight(clock()) * bonus.reward(state, SEEN)
 
     assert np.abs(rewards).max() == pytest.approx(1)
 
@@ -62,7 +65,7 @@ def test_the_warm_up_earns_nothing():
 
 
 def test_frozen_statistics_stop_at_the_warm_up():
-    assert warmed(RND(frozen_statistics=True, memory=None)).errors.samples == 100
+    assert warmed(RND(frozen_statistics=True)).errors.samples == 100
 
 
 def test_a_window_standardises_by_the_latest_observations():

@@ -17,7 +17,25 @@ class Preset(NamedTuple):
 
 # By learner, then task. Tuned on seeds from 1000 up, which no reported result uses.
 TUNED: dict[str, dict[str, Settings]] = {
-    "dqn": {},
+    "dqn": {
+        "CartPole-v1": {"learner.n_step": 3},
+        "MountainCar-v0": {"learner.n_step": 3, "epsilon.span": 0.02, "epsilon.end": 0.01},
+        "Taxi-v4": {
+            "learner.gamma": 0.95,
+            "learner.learning_rate": 5e-3,
+            "learner.target_interval": 10,
+            "epsilon.span": 0.5,
+        },
+        "LunarLander-v3": {
+            "learner.n_step": 3,
+            "learner.gamma": 0.995,
+            "learner.loss": "huber",
+            "learner.scale_inputs": False,
+            "learner.double": True,
+            "learner.target_interval": 250,
+            "learner.buffer_size": 30_000,
+        },
+    },
     "dyna-q": {
         ANY_TASK: {"epsilon.schedule": "per-episode", "epsilon.start": 0.9},
         "MountainCar-v0": {"learner.cells.bins": (72, 28)},
@@ -36,9 +54,9 @@ _ZOO_FIELDS = (
     "epsilon.end",
     "epsilon.span",
 )
-_ZOO_SHARED = {
+_PUBLISHED = {"learner.scale_inputs": False, "learner.final_learning_rate": None}
+_ZOO_SHARED = _PUBLISHED | {
     "learner.hidden": (256, 256),
-    "learner.scale_inputs": False,
     "learner.loss": "huber",
     "learner.max_gradient_norm": 10.0,
 }
@@ -65,7 +83,7 @@ PRESETS = {
         "DQN as in the Mountain Car project of Saydaliev and Ould Bay",
         {
             ANY_TASK: {
-                "learner.scale_inputs": False,
+                **_PUBLISHED,
                 "learner.learning_rate": 1e-4,
                 "learner.weight_decay": 0.01,
                 "learner.buffer_size": 10_000,
@@ -74,6 +92,15 @@ PRESETS = {
                 "epsilon.schedule": "geometric",
                 "epsilon.start": 0.9,
                 "epsilon.span": 1.0,
+                # As the project describes RND. Its released code never trains the predictor.
+                "rnd.scale": 0.2,
+                "rnd.fade": 0.0,
+                "rnd.outputs": 1,
+                "rnd.learning_rate": 1e-4,
+                "rnd.window": 100,
+                "rnd.memory": None,
+                "rnd.frozen_statistics": True,
+                "rnd.recompute": False,
             }
         },
     ),

@@ -2,7 +2,6 @@
 
 from typing import Any, Literal, NamedTuple, final
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
@@ -17,7 +16,7 @@ from outrider.core.replay import Replay
 from outrider.core.spaces import Spaces
 from outrider.core.steps import gradient_step, optimiser_state
 from outrider.core.transition import Batch, Clock, Observations, Transition
-from outrider.core.values import Finite, Fraction, Natural, Positive, PositiveInt, Widths
+from outrider.core.values import Fraction, Natural, Positive, PositiveInt, Widths
 
 CLIP = 5.0
 
@@ -40,19 +39,19 @@ class RND(AbstractBonus[RNDState]):
     imitating a fixed random one at the next observation.
 
     Burda et al. (2019), arXiv:1810.12894, in the form of Saydaliev and Ould Bay (2024). Real
-    inputs are standardised and clipped to ±5; categories are left alone.
+    inputs are standardised and clipped to ±5; categories are left alone. We depart from both in
+    `memory`: under statistics of all errors, the large early ones flatten every later bonus.
     """
 
-    scale: Finite = eqx.field(default=0.2, kw_only=True)
     hidden: Widths = static((64, 64))
-    outputs: PositiveInt = static(1)
-    learning_rate: Positive = 1e-4
+    outputs: PositiveInt = static(16)
+    learning_rate: Positive = 1e-3
     warmup: Natural = 100
     """Steps that earn nothing while the statistics settle."""
     normalise: Literal["centred", "uncentred", "returns"] = static("centred")
     """The last two leave the mean in; "returns" divides by the deviation of discounted sums."""
     gamma: Fraction = 0.99
-    memory: PositiveInt | None = None
+    memory: PositiveInt | None = 200
     """About how many of the latest errors the statistics cover; None is all."""
     frozen_statistics: bool = static(False)
     """Keep the error statistics as they stand after the warm-up."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from typing import final
+from typing import Any, final
 
 import equinox as eqx
 import gymnasium
@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental import io_callback
+from jax.experimental.buffer_callback import buffer_callback
 from jaxtyping import Array, PRNGKeyArray
 
 from outrider.core.errors import InputError
@@ -20,7 +21,7 @@ from outrider.envs.success import Rule, succeeded
 
 IDLE = -1
 _STEP, _RESET = 0, 1
-_SCALARS = 4  # reward, terminated, truncated, success
+_SCALARS = 5  # reward, terminated, truncated, success and a zero
 
 
 class _Host:
@@ -67,7 +68,7 @@ class _Host:
         if terminated or truncated:
             ending = bool(terminated), bool(truncated)
             judged = succeeded(self.success, reward, *ending)
-            row[1:_SCALARS] = *ending, bool(info.get("success", info.get("is_success", judged)))
+            row[1:4] = *ending, bool(info.get("success", info.get("is_success", judged)))
             self._reset(lane, None, row)
 
     def _validate(self, rows: np.ndarray) -> None:
@@ -85,14 +86,28 @@ _HOSTS: dict[int, _Host] = {}
 _HANDLES = itertools.count()
 
 
-def _serve(request: np.ndarray) -> np.ndarray:
+def _serve(request: Any) -> np.ndarray:
     handle, kind, *commands = np.asarray(request).tolist()
     return _HOSTS[handle].serve(kind, commands)
 
 
+def _serve_in_place(context: Any, reply: Any, request: Any) -> None:
+    np.asarray(reply)[:] = _serve(request)
+
+
+def _exchange(request: Array, reply: jax.ShapeDtypeStruct) -> Any:
+    if jax.default_backend() == "cpu":
+        # Lends XLA's own buffers, and so takes a fraction of io_callback's time.
+        return buffer_callback(_serve_in_place, reply, has_side_effect=True)(request)
+    return io_callback(_serve, reply, request)
+
+
 @final
 class Bridge(AbstractEnvironments):
-    """Its state is on the host, so a checkpoint cannot hold it."""
+    """The environments live on the host, so a checkpoint cannot hold them.
+
+    The loop's state is a zero from the last reply. Each request adds it, which orders the calls.
+    """
 
     handle: int
     width: int = eqx.field(static=True)
@@ -103,14 +118,15 @@ class Bridge(AbstractEnvironments):
         self.handle, self.width = next(_HANDLES), codec.width
         _HOSTS[self.handle] = _Host(make, spaces, codec, success)
 
-    def reset(self, keys: PRNGKeyArray, active: Flags) -> tuple[None, Observations]:
+    def reset(self, keys: PRNGKeyArray, active: Flags) -> tuple[Array, Observations]:
         seeds = jax.vmap(jax.vmap(jax.random.bits))(keys) >> 1
-        return None, self._call(_RESET, seeds.astype(jnp.int32), active).obs
+        state, outcome = self._call(_RESET, seeds.astype(jnp.int32), active)
+        return state, outcome.obs
 
     def step(
-        self, state: None, actions: Array, keys: PRNGKeyArray, active: Flags
-    ) -> tuple[None, Outcome]:
-        return None, self._call(_STEP, actions, active)
+        self, state: Array, actions: Array, keys: PRNGKeyArray, active: Flags
+    ) -> tuple[Array, Outcome]:
+        return self._call(_STEP, actions + state, active)
 
     def check(self) -> None:
         if error := _HOSTS[self.handle].error:
@@ -120,12 +136,13 @@ class Bridge(AbstractEnvironments):
         for env in _HOSTS.pop(self.handle).envs.values():
             env.close()
 
-    def _call(self, kind: int, commands: Array, active: Flags) -> Outcome:
+    def _call(self, kind: int, commands: Array, active: Flags) -> tuple[Array, Outcome]:
         # One array each way: a callback's cost is mostly per array.
         header = jnp.array([self.handle, kind], jnp.int32)
         request = jnp.concatenate([header, jnp.where(active, commands, IDLE).ravel()])
-        shape = jax.ShapeDtypeStruct((commands.size, _SCALARS + 2 * self.width), jnp.float32)
-        rows = io_callback(_serve, shape, request, ordered=True).reshape(*commands.shape, -1)
+        reply = jax.ShapeDtypeStruct((commands.size, _SCALARS + 2 * self.width), jnp.float32)
+        rows = _exchange(request, reply).reshape(*commands.shape, -1)
         next_obs, obs = jnp.split(rows[..., _SCALARS:], 2, -1)
-        terminated, truncated, success = (rows[..., column] > 0 for column in range(1, _SCALARS))
-        return Outcome(next_obs, rows[..., 0], terminated, truncated, success, obs)
+        reward, terminated, truncated, success, zero = jnp.unstack(rows[..., :_SCALARS], axis=-1)
+        outcome = Outcome(next_obs, reward, terminated > 0, truncated > 0, success > 0, obs)
+        return zero.astype(jnp.int32), outcome

@@ -16,7 +16,7 @@ _FLAGS = ("terminated", "success")
 
 
 class Tables:
-    """Tables that grow by blocks of rows."""
+    """Tables that grow by blocks of rows, and are read in order of seed."""
 
     def __init__(self) -> None:
         self._pieces: dict[str, list[Arrays]] = {}
@@ -28,7 +28,10 @@ class Tables:
 
     def __getitem__(self, name: str) -> Arrays:
         pieces = self._pieces[name]
-        pieces[:] = [{key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}]
+        if len(pieces) > 1:
+            joined = {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
+            order = np.argsort(joined["seed"], kind="stable")
+            pieces[:] = [{key: column[order] for key, column in joined.items()}]
         return pieces[0]
 
     def whole(self) -> dict[str, Arrays]:
