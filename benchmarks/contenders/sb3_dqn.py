@@ -2,14 +2,12 @@
 
 import json
 import sys
-import time
 
 import torch
 from stable_baselines3 import DQN
 
 work = json.loads(sys.argv[1])
 torch.set_num_threads(work["threads"])
-started = time.perf_counter()
 for seed in work["seeds"]:
     DQN(
         "MlpPolicy",
@@ -24,4 +22,3 @@ for seed in work["seeds"]:
         device="cpu",
         seed=seed,
     ).learn(work["steps"])
-print(json.dumps({"training_seconds": time.perf_counter() - started}))

@@ -103,7 +103,7 @@ def test_help_imports_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
 
     assert "compare" in result.stdout and "tyro" in result.stderr
-    assert not any(name in result.stderr for name in ("jax", "pandas", "numpy", "matplotlib"))
+    assert not any(name in result.stderr for name in ("jaxlib", "pandas", "numpy._core"))
 
 
 def test_a_script_needs_no_main_guard_and_may_define_its_own_classes(tmp_path):

@@ -1,5 +1,6 @@
 """The `outrider` command."""
 
+import gc
 import os
 import sys
 import traceback
@@ -22,6 +23,7 @@ _COMMANDS = {
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. Set OUTRIDER_TRACEBACK=1 to see where an error came from."""
     sys.path.append(os.curdir)  # so that `module:Id` finds a module in this folder
+    gc.set_threshold(100_000)  # importing JAX and pandas makes many objects and little garbage
     try:
         tyro.extras.subcommand_cli_from_dict(
             _COMMANDS,

@@ -18,7 +18,11 @@ class TrainingError(OutriderError, RuntimeError):
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """Refuse a name and offer the nearest valid one."""
-    by_lower_case = {choice.lower(): choice for choice in valid}
-    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0)
-    hint = f" The nearest is {by_lower_case[nearest[0]]!r}." if nearest else ""
+
+    def likeness(choice: str) -> float:
+        matcher = difflib.SequenceMatcher(None, name[:200].lower(), choice.lower())
+        return matcher.ratio() + matcher.quick_ratio()  # the second forgives swapped letters
+
+    nearest = max(valid, key=likeness, default=None)
+    hint = f" The nearest is {nearest!r}." if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint}")

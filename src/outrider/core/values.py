@@ -1,5 +1,7 @@
 """The ranges that settings may take, and the one check against them."""
 
+import copyreg
+import functools
 import json
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -20,6 +22,15 @@ Positive = Annotated[float, Meta(gt=0, le=MAX_REAL)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 PositiveFraction = Annotated[float, Meta(gt=0, le=1)]
 Widths = Annotated[tuple[Annotated[int, Meta(ge=1, le=65_536)], ...], Meta(max_length=32)]
+
+
+def _reduce_meta(meta: Meta) -> tuple[Any, tuple[()]]:
+    limits = {name: getattr(meta, name) for name in dir(meta) if not name.startswith("_")}
+    return functools.partial(Meta, **{k: v for k, v in limits.items() if v is not None}), ()
+
+
+# A part defined in a script goes to the workers whole, with its annotations.
+copyreg.pickle(Meta, _reduce_meta)
 
 
 def plain(value: Any) -> Any:

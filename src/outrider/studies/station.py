@@ -91,3 +91,4 @@ def _configure() -> None:
         jax.config.update("jax_compilation_cache_max_size", MAX_CACHE_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
     gc.freeze()  # the collector would otherwise walk every imported module while JAX traces
+    gc.enable()

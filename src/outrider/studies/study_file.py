@@ -90,11 +90,14 @@ def read_study(path: Path) -> StudyFile:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"A study file may have at most {MAX_BYTES:,} bytes.")
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError("The file is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+    try:
+        table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{error}.") from None
+        last = f"the end of the file, line {len(text.splitlines())}"
+        raise InputError(f"{error}.".replace("end of document", last)) from None
     try:
         return msgspec.convert(table, StudyFile)
     except msgspec.ValidationError as error:

@@ -20,8 +20,9 @@ from outrider.core.values import Natural, checked
 
 # One thread a worker: for networks this small, threads cost more than they bring.
 _ONE_THREAD = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+# Nothing is collected during the imports, where it would find little and take a tenth of the time.
 _BOOT = (
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
+    "import gc, pickle, sys; gc.disable(); sys.path[:] = pickle.load(sys.stdin.buffer); "
     "from outrider.studies.station import serve; serve()"
 )
 
@@ -52,7 +53,7 @@ class ProcessWorker:
             [sys.executable, "-P", "-c", _BOOT],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _ONE_THREAD | {"JAX_ENABLE_X64": "0"},
             start_new_session=True,  # Ctrl-C is for the parent, which first asks for a checkpoint
         )
         pickle.dump(sys.path, process.stdin)

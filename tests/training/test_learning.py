@@ -1,0 +1,52 @@
+"""Each method learns, over several seeds, where a control without it does not."""
+
+import numpy as np
+import pytest
+from scipy.stats import trim_mean
+from support import final_returns, train
+
+SEEDS = 6
+
+
+def greedy_return(env, method, steps, settings=None):
+    run = train(env, method, steps=steps, seeds=SEEDS, settings=settings, evaluations=1, test_episodes=30)
+    return trim_mean(final_returns(run), 0.25)
+
+
+@pytest.mark.parametrize(
+    ("env", "steps", "solved"), [("CartPole-v1", 50_000, 475), ("Taxi-v4", 50_000, 7)]
+)
+def test_dqn_solves_the_dense_tasks_and_random_does_not(env, steps, solved):
+    assert greedy_return(env, "dqn", steps) >= solved > greedy_return(env, "random", 1) + 100
+
+
+def test_gnn_irl_finds_the_goal_in_every_seed_and_learns_the_way():
+    run = train("MountainCar-v0", "gnn-irl", steps=30_000, seeds=SEEDS, evaluations=1)
+
+    first_success = run.episodes.query("success").groupby("seed")["step"].min()
+    assert len(first_success) == SEEDS and first_success.max() <= 10_000
+    assert trim_mean(final_returns(run), 0.25) >= -120
+    losses = run.episodes.groupby("seed")["graph.loss"]
+    assert (losses.last() < losses.max() / 2).all()
+
+
+@pytest.fixture(scope="module")
+def plain_dqn():
+    return greedy_return("MountainCar-v0", "dqn", 15_000)
+
+
+@pytest.mark.parametrize(
+    ("addition", "settings"),
+    [("count", {}), ("rnd", {}), ("heuristic", {}), ("thompson", {}), ("ucb", {}), ("bipars", {})],
+)
+def test_directed_exploration_beats_plain_dqn_on_mountain_car(addition, settings, plain_dqn):
+    assert greedy_return("MountainCar-v0", f"dqn+{addition}", 15_000, settings) > -140 > plain_dqn
+
+
+def test_planning_speeds_dyna_q_up():
+    def successes(planning_steps):
+        settings = {"learner.planning_steps": planning_steps}
+        run = train("Taxi-v4", "dyna-q", steps=30_000, seeds=SEEDS, settings=settings, evaluations=0)
+        return run.episodes.groupby("seed")["success"].sum().to_numpy()
+
+    assert np.min(successes(5)) > np.max(successes(0))
