@@ -37,14 +37,18 @@ def clock(tick=0, episode=0, progress=0.0):
 def steps(obs, next_obs, action=0, reward=0.0, terminated=False, truncated=False, first=False):
     """Transitions along one axis. A number stands for a state's index, and for every step alike."""
     obs, next_obs = (np.array(x, np.float32, ndmin=1) for x in (obs, next_obs))
-    obs, next_obs = np.broadcast_arrays(obs.reshape(len(obs), -1), next_obs.reshape(len(next_obs), -1))
+    obs, next_obs = np.broadcast_arrays(
+        obs.reshape(len(obs), -1), next_obs.reshape(len(next_obs), -1)
+    )
     rest = zip((action, reward, terminated, truncated, first), "if???", strict=True)
     action, reward, *flags = (np.broadcast_to(np.array(x, kind), len(obs)) for x, kind in rest)
     return jax.tree.map(jnp.asarray, Transition(obs, action, reward, next_obs, *flags))
 
 
 def as_batch(transitions):
-    return Batch(jax.tree.map(lambda x: x[:, None], transitions), jnp.ones((len(transitions.obs), 1)))
+    return Batch(
+        jax.tree.map(lambda x: x[:, None], transitions), jnp.ones((len(transitions.obs), 1))
+    )
 
 
 def observed(bonus, state, transitions):

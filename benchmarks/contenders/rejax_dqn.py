@@ -24,7 +24,7 @@ algorithm = DQN.create(
 ).replace(eval_callback=lambda *_: ())
 
 
-def train(seed):
+def train(seed: jax.Array) -> dict:
     state, _ = algorithm.train(jax.random.PRNGKey(seed))
     return state.q_ts.params
 

@@ -147,12 +147,15 @@ def summary(results: "Folder | Run | Comparison") -> "pd.DataFrame":
 
 
 def evaluate(
-    results: "Folder | Run | Comparison", episodes: int = 100, env: "Env | None" = None
+    results: "Folder | Run | Comparison",
+    episodes: int = 100,
+    env: "Env | None" = None,
+    env_kwargs: dict[str, Any] | None = None,
 ) -> "pd.DataFrame":
     """Play each seed's greedy policy in Gymnasium's own environment; one row an episode."""
     from outrider.training.retest import retest
 
-    return retest(_comparison(results), checked("episodes", episodes, PositiveInt), env)
+    return retest(_comparison(results), checked("episodes", episodes, PositiveInt), env, env_kwargs)
 
 
 def _comparison(results: "Folder | Run | Comparison") -> "Comparison":
@@ -172,8 +175,10 @@ def _executor(
 ) -> "Iterator[Executor]":
     seconds = checked("checkpoint_seconds", checkpoint_seconds, NonNegative)
     with pool(workers, head_start) as started:
-        from outrider.studies.execution import Executor
+        from outrider.studies.execution import Executor, on_accelerator
 
+        if workers is None and on_accelerator():
+            started.keep_local()
         yield Executor(started, progress, seconds)
 
 

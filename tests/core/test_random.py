@@ -28,7 +28,13 @@ def test_every_bit_is_fair_and_independent_of_every_other():
 def test_neighbouring_seeds_ticks_streams_and_positions_are_independent():
     act, learn = draws(256, 512), draws(256, 512, "learn")
     array = np.asarray(jax.random.bits(KEY, (2, 100_000)))
-    pairs = [(act[1:], act[:-1]), (act[:, 1:], act[:, :-1]), (act, learn), array, array.reshape(-1, 2).T]
+    pairs = [
+        (act[1:], act[:-1]),
+        (act[:, 1:], act[:, :-1]),
+        (act, learn),
+        array,
+        array.reshape(-1, 2).T,
+    ]
 
     for one, other in pairs:
         for shift in (0, 28):

@@ -12,7 +12,9 @@ def filled(ticks, capacity):
     replay = Replay(steps([0, 0], [0, 0]), capacity)
     for tick in range(ticks):
         obs = np.array([tick, 100 + tick])
-        replay = replay.write(jnp.int32(tick), steps(obs, obs + 1, action=tick, first=tick % 4 == 0))
+        replay = replay.write(
+            jnp.int32(tick), steps(obs, obs + 1, action=tick, first=tick % 4 == 0)
+        )
     return replay
 
 
@@ -30,7 +32,9 @@ def test_runs_stop_at_the_end_of_an_episode_and_at_the_newest_step():
 
     obs, weight = jax.device_get((batch.steps.obs[..., 0], batch.weight))
     start = obs[:, 0] % 100
-    np.testing.assert_array_equal(weight.sum(1), np.min([start * 0 + 3, 4 - start % 4, 14 - start], 0))
+    np.testing.assert_array_equal(
+        weight.sum(1), np.min([start * 0 + 3, 4 - start % 4, 14 - start], 0)
+    )
     np.testing.assert_array_equal((obs - obs[:, :1]) * weight, np.arange(3) * weight)
 
 

@@ -14,7 +14,7 @@ class Oddities(gymnasium.Env):
         noise=spaces.Box(-np.inf, np.inf, (2, 2)),
         hint=spaces.Tuple([spaces.Discrete(2, start=-1), spaces.MultiBinary(1)]),
     )
-    action_space = spaces.MultiDiscrete([2, 2], start=[-1, 5])
+    action_space = spaces.MultiDiscrete([2, 2], start=[-1, 5], dtype=np.int32)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)

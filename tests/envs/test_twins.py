@@ -57,7 +57,10 @@ def test_twins_start_as_gymnasium_does(env_id):
 
 @pytest.mark.parametrize(("env_id", "kwargs"), TABULAR)
 def test_tabular_twins_draw_from_gymnasiums_tables(env_id, kwargs):
-    table, dynamics = gymnasium.make(env_id, **kwargs).unwrapped.P, open_task(env_id, kwargs).dynamics
+    table, dynamics = (
+        gymnasium.make(env_id, **kwargs).unwrapped.P,
+        open_task(env_id, kwargs).dynamics,
+    )
     pairs = np.array([(state, action) for state in table for action in table[state]])
     draw = jax.vmap(jax.vmap(dynamics.advance, (None, None, 0)), (0, 0, None))
 

@@ -12,7 +12,12 @@ from outrider.graph import Cells, Grid
 
 @pytest.mark.parametrize(
     ("env", "cells"),
-    [("CartPole-v1", 10_000), ("MountainCar-v0", 400), ("Taxi-v4", 500), ("LunarLander-v3", 62_500)],
+    [
+        ("CartPole-v1", 10_000),
+        ("MountainCar-v0", 400),
+        ("Taxi-v4", 500),
+        ("LunarLander-v3", 62_500),
+    ],
 )
 def test_known_tasks_have_the_papers_grids(env, cells):
     assert Grid(open_task(env).record.spaces).size == cells

@@ -38,7 +38,9 @@ def test_graph_matches_a_dictionary_of_counts(seed):
     graph = graph_of(transitions)
 
     assert edges(graph) == collections.Counter(zip(path[:-1], actions, path[1:], strict=True))
-    np.testing.assert_array_equal(graph.visits[graph.find(jnp.arange(8.0)[:, None])], np.bincount(path))
+    np.testing.assert_array_equal(
+        graph.visits[graph.find(jnp.arange(8.0)[:, None])], np.bincount(path)
+    )
     assert graph.pair_count == len(set(zip(path[:-1], actions, strict=True)))
 
 
@@ -48,7 +50,9 @@ def test_degree_counts_distinct_neighbours_even_after_evictions(seed, slots):
     graph = graph_of(random_walk(seed, count=10, length=120)[2], slots=slots, degree=True)
 
     joined = {frozenset((i, j)) for i, _, j in edges(graph) if i != j}
-    expected = [sum(cell in pair for pair in joined) for cell in graph.cells[: graph.size, 0].tolist()]
+    expected = [
+        sum(cell in pair for pair in joined) for cell in graph.cells[: graph.size, 0].tolist()
+    ]
     assert graph.degree[: graph.size].tolist() == expected
 
 

@@ -5,13 +5,14 @@ from pathlib import Path
 import gymnasium
 import pandas as pd
 import pytest
-from support import Corridor, assert_same_run, compare, final_returns, train
+from support import Corridor, assert_same_run, compare, final_returns, scores, train
 
 import outrider
 from outrider import Agent, InputError
 from outrider.core.bonus import AbstractBonus
 from outrider.learners import DynaQ
 from outrider.runs.files import locked, slug
+from outrider.training.runner import Runner
 
 LAKE = {"env": "FrozenLake-v1", "method": "dyna-q", "steps": 3000, "seeds": 2, "evaluations": 2}
 
@@ -56,7 +57,7 @@ def test_a_folder_of_format_one_opens_whole(method):
         ({"method": "random"}, "method"),
         ({"settings": {"learner.gamma": 0.5}}, "learner.gamma is 0.99, not 0.5"),
         ({"env_kwargs": {"is_slippery": False}}, "env_kwargs"),
-        ({"steps": 100}, "3,000 steps is larger"),
+        ({"steps": 100}, "has had 3,000 steps"),
         ({"steps": None, "episodes": 5000}, "unit"),
     ],
 )
@@ -107,11 +108,26 @@ def test_a_finished_run_can_be_given_more_steps(tmp_path):
 
     longer = train(**LAKE | {"steps": 6000}, out=tmp_path)
 
+    assert longer.record.blocks[0].earlier_budgets == (3000,)
+    assert "began under a budget of 3,000" in outrider.report(tmp_path).read_text("utf-8")
     assert longer.evaluations["step"].tolist() == [1500, 3000, 6000] * 2
     # Dyna-Q has no schedule that depends on the budget, so nothing else tells the two apart.
     whole = train(**LAKE | {"steps": 6000})
     del longer.tables["evaluations"], whole.tables["evaluations"]
     assert_same_run(longer, whole)
+
+
+def test_a_mistyped_budget_can_be_taken_back(tmp_path, monkeypatch):
+    first = train(**LAKE, out=tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "advance", None)
+        with pytest.raises(outrider.TrainingError):
+            train(**LAKE | {"steps": 3_000_000}, out=tmp_path)
+
+    again = train(**LAKE, out=tmp_path)
+
+    assert_same_run(again, first)
+    assert again.record == first.record
 
 
 def test_a_damaged_or_newer_folder_names_its_file(tmp_path):
@@ -133,9 +149,16 @@ def test_a_comparison_grows_by_method_and_loads(tmp_path):
     runs = compare(["Taxi-v3"], ["dyna-q"], **options, settings={"learner.gamma": 0.5})
 
     assert contents(tmp_path / "Taxi-v4" / "random" / "checkpoints") == before
-    assert list(runs) == list(outrider.load(tmp_path)) == [("Taxi-v4", "random"), ("Taxi-v4", "dyna-q")]
+    assert (
+        list(runs)
+        == list(outrider.load(tmp_path))
+        == [("Taxi-v4", "random"), ("Taxi-v4", "dyna-q")]
+    )
     assert runs["Taxi-v3"]["dyna-q"] is runs["Taxi-v4", "dyna-q"]
     assert "dyna-q" in (tmp_path / "report.html").read_text("utf-8")
+    for other in ({"steps": 600}, {"env_kwargs": {"is_rainy": True}}):
+        with pytest.raises(InputError, match="holds another run, random on Taxi-v4"):
+            compare(["Taxi-v4"], ["dqn"], **options | other)
 
 
 def test_custom_parts_are_passed_back_in_only_if_the_policy_needs_them(tmp_path):
@@ -156,6 +179,33 @@ def test_custom_parts_are_passed_back_in_only_if_the_policy_needs_them(tmp_path)
     with pytest.raises(InputError, match="Pass the agent back in"):
         outrider.load(tmp_path / "learner").policy()
     assert outrider.load(tmp_path / "learner", Agent(Mine())).policy()(2) == 1
+
+
+def test_an_agent_passed_back_in_takes_the_runs_settings(tmp_path):
+    class Mine(DynaQ):
+        pass
+
+    settings = {"learner.cells.low": [-1, -0.02], "learner.cells.high": [0, 0.02]}
+    options = {"steps": 2000, "evaluations": 0, "settings": settings}
+    runs = compare("MountainCar-v0", Agent(Mine()), out=tmp_path, **options)
+
+    loaded = outrider.load(tmp_path, Agent(Mine()))
+
+    obs = [[-0.5, 0.01], [-0.6, 0]]
+    ours, theirs = (scores(results["MountainCar-v0", "mine"], obs) for results in (loaded, runs))
+    assert theirs.any() and (ours == theirs).all()
+
+
+def test_arguments_that_json_would_change_must_be_passed_back_in(tmp_path):
+    def maze(walls):
+        return Corridor(3 if (0, 1) in walls else 9)
+
+    kwargs = {"walls": {(0, 1): 1}}
+    train(maze, "dyna-q", steps=300, env_kwargs=kwargs, evaluations=0, out=tmp_path)
+
+    with pytest.raises(InputError, match="Pass them back in"):
+        outrider.evaluate(tmp_path, 1, maze)
+    assert outrider.evaluate(tmp_path, 1, maze, kwargs)["return"].item() == -2
 
 
 def test_evaluating_never_imports_what_a_file_names(tmp_path):

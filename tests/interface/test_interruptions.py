@@ -57,7 +57,12 @@ def unbroken(tmp_path_factory):
 @pytest.mark.parametrize(
     "blows",
     [
-        [("kill", "comparison.json", 1), ("kill", ".zst", 1), ("kill", ".zst", 2), ("kill", "tests.parquet", 1)],
+        [
+            ("kill", "comparison.json", 1),
+            ("kill", ".zst", 1),
+            ("kill", ".zst", 2),
+            ("kill", "tests.parquet", 1),
+        ],
         [("interrupt", ".zst", 1), ("full", ".zst", 2), ("kill", "weights.safetensors", 2)],
     ],
     ids=["killed", "interrupted-full-killed"],

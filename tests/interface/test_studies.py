@@ -76,6 +76,18 @@ def test_later_and_narrower_layers_win_and_equal_runs_are_shared(tmp_path):
     assert summary("quick")[0] == ("dyna-q", 0.25, (0, 1), 7)
 
 
+def test_experiments_that_differ_only_in_budget_keep_their_folders_when_reordered(tmp_path):
+    short, long = (f"[[experiments]]\nname = '{n}'\nsteps = {n}\n" for n in (100, 200))
+    before = expanded(written(tmp_path, short + long)).experiments
+
+    def again(text):
+        return Expander(read_study(written(tmp_path, text)), "standard").reported({}, before)
+
+    assert before[0].entries != before[1].entries
+    assert again(long + short).experiments == before[::-1]
+    assert again(long).experiments == before[1:]
+
+
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     path = written(tmp_path, 'title = "Études"\ndescription = """\na\nb"""\n')
     clean = read_study(path)
@@ -126,7 +138,10 @@ def test_tuning_picks_on_its_own_seeds_and_the_choice_is_reported(tmp_path):
 
     runs = study(written(tmp_path, text), out=tmp_path / "out")
 
-    assert [(t.settings["learner.gamma"], t.chosen) for t in runs.manifest.tuning] == [(0, 0), (0.9, 1)]
+    assert [(t.settings["learner.gamma"], t.chosen) for t in runs.manifest.tuning] == [
+        (0, 0),
+        (0.9, 1),
+    ]
     assert [run.settings["learner.gamma"] for run in runs.values()] == [0.9, 0.99]
     assert all(run.seeds == [0, 1] for run in runs.values())
     tuning = outrider.load(tmp_path / "out" / "_tuning")

@@ -14,7 +14,9 @@ NOW = clock(19)
 
 def experienced(gradient):
     # A large step, so that its effect stands clear of rounding.
-    agent = Agent(DQN(hidden=(8,), buffer_size=20, learning_rate=0.5), BiPaRS(gradient, interval=20))
+    agent = Agent(
+        DQN(hidden=(8,), buffer_size=20, learning_rate=0.5), BiPaRS(gradient, interval=20)
+    )
     random = np.random.default_rng(0)
     obs = random.uniform([-1.2, -0.07], [0.6, 0.07], (21, 2))
     transitions = steps(obs[:-1], obs[1:], random.integers(3, size=20), reward=-1)

@@ -80,7 +80,9 @@ def ladder(order=slice(None), capacity=4096, skip=1):
     rungs = np.repeat(np.arange(20), np.arange(20, 0, -1) * 2)
     place = np.stack([-1.15 + 0.09 * np.arange(20), np.zeros(20)], 1)
     transitions = steps(place[(rungs - skip) % 20][order], place[rungs][order])
-    return after(GraphBonus(capacity=capacity, refresh=10**6), transitions, CAR), steps(place, place)
+    return after(GraphBonus(capacity=capacity, refresh=10**6), transitions, CAR), steps(
+        place, place
+    )
 
 
 def estimates(network, state, arrivals):

@@ -62,7 +62,9 @@ def test_thompson_follows_one_head_until_the_episode_ends():
     heads, actions = thompson.select(
         thompson.init(states(1), 4000), choice(preferences, 4000, first=True), clock(), KEY
     )
-    _, later = thompson.select(heads, choice(preferences, 4000), clock(), jax.random.fold_in(KEY, 1))
+    _, later = thompson.select(
+        heads, choice(preferences, 4000), clock(), jax.random.fold_in(KEY, 1)
+    )
 
     np.testing.assert_allclose(np.bincount(actions) / 4000, 0.25, atol=0.03)
     np.testing.assert_array_equal(later, actions)

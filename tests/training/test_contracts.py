@@ -116,7 +116,9 @@ def test_a_time_limit_is_not_a_termination(method, settings):
         settings["learner.target_interval"] = 10
 
     def value(terminates):
-        run = train(lambda: OneState(terminates), method, steps=3000, settings=settings, evaluations=0)
+        run = train(
+            lambda: OneState(terminates), method, steps=3000, settings=settings, evaluations=0
+        )
         return scores(run, [0]).item()
 
     assert value(terminates=False) == pytest.approx(1 / (1 - 0.9), abs=0.05)

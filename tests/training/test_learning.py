@@ -9,7 +9,9 @@ SEEDS = 6
 
 
 def greedy_return(env, method, steps, settings=None):
-    run = train(env, method, steps=steps, seeds=SEEDS, settings=settings, evaluations=1, test_episodes=30)
+    run = train(
+        env, method, steps=steps, seeds=SEEDS, settings=settings, evaluations=1, test_episodes=30
+    )
     return trim_mean(final_returns(run), 0.25)
 
 
@@ -35,18 +37,29 @@ def plain_dqn():
     return greedy_return("MountainCar-v0", "dqn", 15_000)
 
 
-@pytest.mark.parametrize(
-    ("addition", "settings"),
-    [("count", {}), ("rnd", {}), ("heuristic", {}), ("thompson", {}), ("ucb", {}), ("bipars", {})],
-)
-def test_directed_exploration_beats_plain_dqn_on_mountain_car(addition, settings, plain_dqn):
-    assert greedy_return("MountainCar-v0", f"dqn+{addition}", 15_000, settings) > -140 > plain_dqn
+@pytest.mark.parametrize("addition", ["count", "rnd", "heuristic", "thompson", "bipars"])
+def test_directed_exploration_beats_plain_dqn_on_mountain_car(addition, plain_dqn):
+    assert greedy_return("MountainCar-v0", f"dqn+{addition}", 15_000) > plain_dqn + 20
+
+
+@pytest.mark.parametrize("addition", ["boltzmann", "entropy", "ucb"])
+def test_choosing_by_value_loses_less_than_plain_dqn_beside_a_cliff(addition):
+    def reward(method):
+        limit = {"max_episode_steps": 200}
+        run = train(
+            "CliffWalking-v1", method, steps=10_000, seeds=SEEDS, env_kwargs=limit, evaluations=0
+        )
+        return trim_mean(run.episodes.groupby("seed")["return"].sum(), 0.25)
+
+    assert reward(f"dqn+{addition}") > reward("dqn") + 2000
 
 
 def test_planning_speeds_dyna_q_up():
     def successes(planning_steps):
         settings = {"learner.planning_steps": planning_steps}
-        run = train("Taxi-v4", "dyna-q", steps=30_000, seeds=SEEDS, settings=settings, evaluations=0)
+        run = train(
+            "Taxi-v4", "dyna-q", steps=30_000, seeds=SEEDS, settings=settings, evaluations=0
+        )
         return run.episodes.groupby("seed")["success"].sum().to_numpy()
 
     assert np.min(successes(5)) > np.max(successes(0))

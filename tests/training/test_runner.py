@@ -1,8 +1,10 @@
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from support import Corridor, assert_same_arrays, final_returns, finished, job, train
 
-from outrider import Agent, TrainingError
+from outrider import Agent, InputError, TrainingError
+from outrider.bonuses import Count
 from outrider.core.bonus import AbstractBonus
 from outrider.learners import DQN, DynaQ
 from outrider.training.runner import Runner
@@ -34,11 +36,47 @@ def test_a_step_is_traced_once_whatever_the_numbers():
     assert len(TRACES) == 1
 
 
+def test_a_number_used_as_a_shape_must_be_declared_static():
+    class Sized(Constant):
+        size: int = 8
+
+        def init(self, spaces, environments, key):
+            return jnp.zeros(self.size)
+
+    with pytest.raises(InputError, match=r"static\(8\)"):
+        train("CartPole-v1", Agent(DQN(), Sized()))
+
+
+def test_an_agent_of_parts_gets_the_tasks_presets_except_where_it_says_otherwise():
+    def settings(method):
+        return job("Taxi-v4", method).agent.settings()
+
+    assert settings(Agent(DQN(), Count())) == settings("dqn+count")
+    assert settings("dqn")["learner.gamma"] == 0.95
+    # Even a value that equals the class's default is the user's own.
+    assert settings(Agent(DQN(gamma=0.99))) == settings("dqn") | {"learner.gamma": 0.99}
+
+
+def test_a_shorter_time_limit_drops_the_threshold_unless_one_is_given():
+    options = {"steps": 1, "evaluations": 0, "env_kwargs": {"max_episode_steps": 200}}
+
+    assert train("CartPole-v1", "random", **options).record.task.threshold is None
+    assert train("CartPole-v1", "random", threshold=195, **options).record.task.threshold == 195
+
+
 def test_the_tables_count_episodes_steps_and_cells():
     run = train("MountainCar-v0", "random", steps=1000, seeds=[7, 3], evaluations=4, trace=300)
 
     episodes = run.episodes
-    assert list(episodes)[:7] == ["seed", "episode", "step", "return", "length", "terminated", "seconds"]
+    assert list(episodes)[:7] == [
+        "seed",
+        "episode",
+        "step",
+        "return",
+        "length",
+        "terminated",
+        "seconds",
+    ]
     assert list(run.evaluations) == ["seed", "episode", "step", "mode", "return", "success"]
     assert episodes["seed"].tolist() == [3] * 5 + [7] * 5
     assert episodes["episode"].tolist() == [0, 1, 2, 3, 4] * 2
@@ -94,7 +132,13 @@ def test_a_bridged_episode_restarts_and_nothing_else_is_lost():
 
     arrays = finished(planned, runner.save())
 
-    assert arrays["tables/episodes/002/step"][arrays["tables/episodes/000/seed"] == 0].tolist() == [10, 20, 35, 45, 55]
+    assert arrays["tables/episodes/002/step"][arrays["tables/episodes/000/seed"] == 0].tolist() == [
+        10,
+        20,
+        35,
+        45,
+        55,
+    ]
     first = arrays["state/agent.learner.replay.rows"][0, :55, 0, -1]
     assert np.flatnonzero(first).tolist() == [0, 10, 20, 25, 35, 45]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from outrider import bonuses, learners, selectors
-from outrider.agents.presets import ANY_TASK, PRESETS, TUNED
+from outrider.agents.presets import ANY_TASK, PRESETS, TUNED, Settings
 from outrider.agents.single import Agent
 from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError, unknown
@@ -26,9 +26,9 @@ ADDITIONS = [name for name in PARTS if name not in LEARNERS]
 
 
 def build(method: Method, task: str | None = None) -> AbstractAgent:
-    """The agent for a name, with its presets for the task of that id. An agent stays as it is."""
+    """The agent for a name, or the one given, with the presets for the task of that id."""
     if isinstance(method, AbstractAgent):
-        return method
+        return _preset(method, TUNED.get(method.parts["learner"].name, {}), task)
     if not isinstance(method, str):
         raise InputError(f"A method is a name such as 'dqn+count' or an Agent, not {method!r}.")
     head, *additions = (word.strip() for word in method.split("+"))
@@ -44,8 +44,16 @@ def build(method: Method, task: str | None = None) -> AbstractAgent:
     preset = PRESETS.get(head)
     names = [*(preset.parts if preset else [head]), *additions]
     by_task = (preset and preset.settings) or TUNED.get(names[0], {})
+    return _preset(Agent(*(PARTS[name]() for name in names)), by_task, task)
+
+
+def _preset(agent: AbstractAgent, by_task: dict[str, Settings], task: str | None) -> AbstractAgent:
+    """Apply presets to the fields that the agent's author left out."""
+    given = {(name, field) for name, part in agent.parts.items() for field in part.given}
     settings = by_task.get(ANY_TASK, {}) | by_task.get(task or ANY_TASK, {})
-    return Agent(*(PARTS[name]() for name in names)).configured(settings)
+    return agent.configured(
+        {path: x for path, x in settings.items() if tuple(path.split(".")[:2]) not in given}
+    )
 
 
 def name_of(method: Method) -> str:

@@ -49,7 +49,7 @@ LEARNING = (
     Column(
         "evaluation_return",
         "Mean evaluation return",
-        "The mean over all greedy evaluations during training, which rewards learning early.",
+        "The mean greedy return over the course of training, which rewards learning early.",
     ),
     FINAL,
     FIRST_SUCCESS,

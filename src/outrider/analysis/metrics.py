@@ -45,6 +45,15 @@ def seed_metrics(run: Run, reachable_cells: int) -> Metrics:
     return metrics | {"score": metrics["greedy_return" if tested else "final_return"]}
 
 
+def evaluation_return(run: Run) -> np.ndarray:
+    """Each seed's mean greedy return, weighted by the budget spent since the evaluation before."""
+    clock = "step" if run.record.protocol.steps else "episode"
+    pairs = zip(*(by_seed(run, "evaluations", name) for name in ("return", clock)), strict=True)
+    return np.array(
+        [returns @ np.diff(at, prepend=0) / at[-1] if len(at) else np.nan for returns, at in pairs]
+    )
+
+
 def cost(run: Run) -> dict[str, float]:
     """Plain means, since the seeds of a job share one clock and so are not separate samples."""
     blocks = [block for block in run.record.blocks if block.budget]
@@ -74,7 +83,7 @@ def _returns(run: Run) -> Metrics:
     training, greedy = by_seed(run, "episodes", "return"), by_seed(run, "evaluations", "return")
     return {
         "greedy_return": _each(lambda returns: returns[-1], greedy),
-        "evaluation_return": _each(np.mean, greedy),
+        "evaluation_return": evaluation_return(run),
         "final_return": _each(lambda returns: returns[-FINAL_EPISODES:].mean(), training),
         "cumulative_reward": _each(np.sum, training),
     }

@@ -9,6 +9,7 @@ from outrider.analysis.metrics import by_seed, column
 from outrider.analysis.results import Result
 from outrider.analysis.wording import number, plural
 from outrider.runs.record import Block
+from outrider.runs.run import Run
 from outrider.training.loop import COVERAGE_CAPACITY
 
 FEW_SEEDS = 5
@@ -56,9 +57,26 @@ def seed_caveats(results: list[Result]) -> list[str]:
     return notes
 
 
-def full_graphs(result: Result) -> list[str]:
+def caveats(run: Run, label: str) -> list[str]:
+    """What could make one run's numbers mislead."""
+    notes = _full_graphs(run, label)
+    if earlier := [budget for block in run.record.blocks for budget in block.earlier_budgets]:
+        notes.append(
+            f"{label} began under a budget of {min(earlier):,} {run.record.protocol.unit}. Its "
+            "schedules followed that one first, so it differs from a run given this budget at once."
+        )
+    terminated, success = (column(run.episodes, name) > 0 for name in ("terminated", "success"))
+    if run.record.task.threshold is None and terminated.any() and not success.any():
+        notes.append(
+            f"Episodes of {label} terminate, but none counts as a success. That takes "
+            'info["success"], or else a positive reward on the last step.'
+        )
+    return notes
+
+
+def _full_graphs(run: Run, label: str) -> list[str]:
     """Where a graph ran out of room."""
-    run, label, notes = result.run, result.entry.label, []
+    notes = []
     for name in (name for name in run.episodes.columns if name.endswith(".overflow")):
         if (visits := np.fmax.reduce(column(run.episodes, name), initial=0)) > 0:
             notes.append(

@@ -109,7 +109,7 @@ class _Contents:
             self._unique("anchor", ["experiment", *place]),
             env,
             notes.conditions(results),
-            [note for result in results for note in notes.full_graphs(result)],
+            [note for x in results for note in notes.caveats(x.run, x.entry.label)],
             self.tables(place, tables.for_one_environment(results)),
             self._pictures(place, catalogue.for_one_environment(experiment.figures), results),
         )

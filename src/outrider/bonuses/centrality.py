@@ -6,7 +6,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from outrider.bonuses.on_graph import AbstractGraphBonus
+from outrider.bonuses.on_graph import AbstractCellBonus
 from outrider.core.part import static
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Transition
@@ -15,7 +15,7 @@ from outrider.graph.graph import Graph, Nodes, at
 
 
 @final
-class Centrality(AbstractGraphBonus):
+class Centrality(AbstractCellBonus):
     """Pay `alpha * C(j) + beta / degree(j)` for arriving at node `j`; the paper's own equations.
 
     Pandian, Thirunavukarasu and Nagarajan (2025). `C(i)` is node `i`'s share of all transition

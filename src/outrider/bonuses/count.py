@@ -4,7 +4,7 @@ from typing import final
 
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from outrider.bonuses.on_graph import AbstractGraphBonus
+from outrider.bonuses.on_graph import AbstractCellBonus
 from outrider.core.part import static
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Transition
@@ -13,7 +13,7 @@ from outrider.graph import Graph
 
 
 @final
-class Count(AbstractGraphBonus):
+class Count(AbstractCellBonus):
     """Pay `1 / sqrt(N)` for arriving in a cell that has been visited `N` times.
 
     After Strehl and Littman (2008), but counts cells, not pairs of a state and an action.

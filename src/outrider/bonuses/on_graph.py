@@ -7,7 +7,7 @@ from outrider.core.transition import Clock, Transition
 from outrider.graph import Cells, Graph
 
 
-class AbstractGraphBonus(AbstractBonus[Graph]):
+class AbstractCellBonus(AbstractBonus[Graph]):
     """Records every step in a graph, and logs the visits that found no room there."""
 
     cells: Cells = Cells()

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax.scipy.special import entr
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from outrider.bonuses.on_graph import AbstractGraphBonus
+from outrider.bonuses.on_graph import AbstractCellBonus
 from outrider.core.part import static
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Transition
@@ -15,7 +15,7 @@ from outrider.graph.graph import Graph, at
 
 
 @final
-class TransitionEntropy(AbstractGraphBonus):
+class TransitionEntropy(AbstractCellBonus):
     """Pay the entropy of `P(j | i, a)`, the cells seen to follow this action in this cell."""
 
     name: ClassVar[str] = "transition-entropy"

@@ -1,12 +1,13 @@
 """One function for each command."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from tyro.conf import Positional
 
 from outrider import api
-from outrider.cli.options import Options
+from outrider.cli.options import Assignments, Options, parsed
 from outrider.cli.output import print_catalogue, print_settings, print_table
 from outrider.core.errors import TrainingError
 
@@ -78,18 +79,25 @@ def report(folder: Positional[Path], out: Path | None = None) -> None:
     print(f"Report: {api.report(folder, out)}")
 
 
-def evaluate(folder: Positional[Path], episodes: int = 100, env: str | None = None) -> None:
+def evaluate(
+    folder: Positional[Path],
+    episodes: int = 100,
+    env: str | None = None,
+    env_kwarg: Assignments = (),
+) -> None:
     """Play the stored greedy policies in Gymnasium's own environment.
 
     Args:
         folder: A run, a comparison or a study.
         episodes: Episodes for each seed.
         env: The environment, where the run's own is not a registered id.
+        env_kwarg: Its arguments, in place of the run's own.
     """
     from outrider.analysis.summary import headline_of_episodes
 
     title = f"Greedy policies, {episodes} episodes a seed"
-    print_table(title, headline_of_episodes(api.evaluate(folder, episodes, env)))
+    played = api.evaluate(folder, episodes, env, parsed(env_kwarg) or None)
+    print_table(title, headline_of_episodes(played))
 
 
 def catalogue(method: Positional[str | None] = None, env: str | None = None) -> None:
@@ -106,10 +114,14 @@ def catalogue(method: Positional[str | None] = None, env: str | None = None) -> 
 
 
 def _print_summary(results: "Run | Comparison") -> None:
+    from outrider.analysis.notes import caveats
     from outrider.analysis.summary import headline
 
     for name, rows in api.summary(results).groupby("experiment", sort=False):
         print_table(f"{name}: interquartile means over seeds [95% interval]", headline(rows))
+    for run in results.values() if isinstance(results, Mapping) else [results]:
+        for note in caveats(run, f"{run.method} on {run.env}"):
+            print(note)
 
 
 def _conclude(results: "Comparison", out: Path | None) -> None:

@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ from outrider.core.errors import InputError
 from outrider.core.values import Natural, checked
 from outrider.studies.seeds import seed_numbers
 
-Assignments = Annotated[list[list[str]], UseAppendAction, arg(metavar="NAME=VALUE ...")]
+Assignments = Annotated[tuple[list[str], ...], UseAppendAction, arg(metavar="NAME=VALUE ...")]
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -30,13 +30,13 @@ class Options:
     """The number of the first."""
     out: Path | None = None
     """The folder for the results. Give it again to resume, or to add seeds or steps."""
-    set: Assignments = field(default_factory=list)
+    set: Assignments = ()
     """Settings, such as learner.batch_size=128. `outrider list METHOD` shows them all."""
-    env_kwarg: Assignments = field(default_factory=list)
+    env_kwarg: Assignments = ()
     """Arguments for the environment."""
     evaluations: int = 10
     """How many greedy evaluations to spread over the run; 0 turns them off."""
-    measure: Assignments = field(default_factory=list)
+    measure: Assignments = ()
     """Other measurement options, such as test_episodes=20."""
     compiled: bool = True
     """Use the environment's compiled twin if it has one."""
@@ -54,12 +54,15 @@ class Options:
         keywords = dict(vars(self))
         first = checked("first_seed", keywords.pop("first_seed"), Natural)
         keywords["seeds"] = [first + seed for seed in seed_numbers(self.seeds)]
-        keywords["settings"] = _parsed(keywords.pop("set"))
-        keywords["env_kwargs"] = _parsed(keywords.pop("env_kwarg"))
-        return _parsed(keywords.pop("measure")) | keywords
+        keywords["settings"] = parsed(keywords.pop("set"))
+        keywords["env_kwargs"] = parsed(keywords.pop("env_kwarg"))
+        measurements = parsed(keywords.pop("measure"))
+        for name in measurements.keys() & keywords.keys():
+            raise InputError(f"{name} has an option of its own; it does not go in --measure.")
+        return measurements | keywords
 
 
-def _parsed(assignments: list[list[str]]) -> dict[str, Any]:
+def parsed(assignments: tuple[list[str], ...]) -> dict[str, Any]:
     values = {}
     for assignment in itertools.chain(*assignments):
         name, equals, text = assignment.partition("=")

@@ -11,6 +11,7 @@ import numpy as np
 from outrider.core.values import checked
 
 _PLAIN = (bool, int, float, str, list, tuple, type(None), np.generic)
+_NO_SETTING = {"setting": False}
 
 
 def static(default: Any) -> Any:
@@ -20,7 +21,7 @@ def static(default: Any) -> Any:
 
 def attached() -> Any:
     """Declare a field for another part, which the agent fills in. It is not a setting."""
-    return eqx.field(default=None, repr=False, metadata={"attached": True})
+    return eqx.field(default=None, repr=False, metadata=_NO_SETTING)
 
 
 def filled(part: Any, field: str, value: Any) -> Any:
@@ -32,7 +33,7 @@ def filled(part: Any, field: str, value: Any) -> Any:
 def _setting_types(part: type["Part"]) -> dict[str, Any]:
     hints = get_type_hints(part, include_extras=True)
     fields = dataclasses.fields(part)
-    return {field.name: hints[field.name] for field in fields if "attached" not in field.metadata}
+    return {field.name: hints[field.name] for field in fields if "setting" not in field.metadata}
 
 
 class Part(eqx.Module):
@@ -40,6 +41,17 @@ class Part(eqx.Module):
 
     name: ClassVar[str]
     """Its word in method names, and the first word of its settings' paths."""
+
+    given: frozenset[str] = eqx.field(static=True, init=False, repr=False, metadata=_NO_SETTING)
+    """The fields that were passed to the constructor. Presets leave those alone."""
+
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        part = super().__new__(cls)
+        positional = [
+            field.name for field in dataclasses.fields(cls) if field.init and not field.kw_only
+        ]
+        object.__setattr__(part, "given", frozenset([*positional[: len(values)], *named]))
+        return part
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -33,6 +33,7 @@ class Codec(Struct, frozen=True):
     action_starts: tuple[int, ...]
     action_sizes: tuple[int, ...]
     action_shape: tuple[int, ...]
+    action_type: str = "int64"
 
     def encode(self, obs: Any) -> np.ndarray:
         pieces = [functools.reduce(operator.getitem, path, obs) for path in self.paths]
@@ -47,7 +48,7 @@ class Codec(Struct, frozen=True):
         if not self.action_shape:
             return action + self.action_starts[0]
         choices = np.add(np.unravel_index(action, self.action_sizes), self.action_starts)
-        return choices.reshape(self.action_shape)
+        return choices.reshape(self.action_shape).astype(self.action_type)
 
 
 def describe(observations: gym.Space, actions: gym.Space) -> tuple[Spaces, Codec]:
@@ -75,9 +76,8 @@ def describe(observations: gym.Space, actions: gym.Space) -> tuple[Spaces, Codec
     spaces = Spaces(math.prod(action_sizes), reals, categories)
     paths = tuple(path for path, _ in boxes + choices)
     starts = tuple(start for _, (starts, _) in choices for start in starts)
-    return spaces, Codec(
-        paths, starts, spaces.width, action_starts, action_sizes, actions.shape or ()
-    )
+    acting = action_starts, action_sizes, actions.shape or (), np.dtype(actions.dtype).name
+    return spaces, Codec(paths, starts, spaces.width, *acting)
 
 
 _DISCRETE = gym.Discrete | gym.MultiDiscrete | gym.MultiBinary

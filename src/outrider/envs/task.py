@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from outrider.core.errors import InputError, OutriderError, unknown
 from outrider.core.fingerprint import fingerprint
-from outrider.core.values import plain, storable
+from outrider.core.values import storable
 from outrider.envs.base import AbstractEnvironments
 from outrider.envs.bridge import Bridge
 from outrider.envs.codec import describe
@@ -76,14 +76,18 @@ def _inspect(
     threshold = None
     if spec and unaltered:
         spaces = replace(spaces, **known.layout(inner))
-        threshold = THRESHOLDS.get(spec.id, spec.reward_threshold)
+        # A threshold holds for its own time limit: CartPole cut to 200 steps never earns 475.
+        if spec.max_episode_steps == gymnasium.registry.get(spec.id, spec).max_episode_steps:
+            threshold = THRESHOLDS.get(spec.id, spec.reward_threshold)
     dynamics = known.twin(inner) if compiled and env_id and unaltered else None
     record = TaskRecord(
         name=spec.id if spec else type(inner).__name__,
         id=env_id,
         kwargs=storable(kwargs),
-        kwargs_stored=storable(kwargs) == plain(kwargs),
-        fingerprint=fingerprint(None if env_id else env, kwargs, *_layers(instance)),
+        kwargs_stored=repr(storable(kwargs)) == repr(kwargs),
+        fingerprint=fingerprint(
+            None if env_id else env, kwargs, spec and spec.kwargs, *_layers(instance)
+        ),
         compiled=dynamics is not None,
         spaces=spaces,
         codec=codec,

@@ -115,7 +115,9 @@ class BiPaRS(AbstractModifier, AbstractLearner[BiPaRSState]):
         if self.gradient == "imgl":
             sizes = (ravel_pytree(x)[0].size for x in (self.learner.parameters(shaped), weighting))
             influence = jnp.zeros(tuple(sizes))
-        meta = Meta(weighting, optimiser_state(optax.adam(self.learning_rate), weighting), influence)
+        meta = Meta(
+            weighting, optimiser_state(optax.adam(self.learning_rate), weighting), influence
+        )
         return BiPaRSState(shaped, critic, meta)
 
     def act(

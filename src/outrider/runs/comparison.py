@@ -132,4 +132,6 @@ def read_results(path: Path, agent: AbstractAgent | None = None) -> Run | Compar
         raise InputError(f"{path} holds no results: it has neither {RECORD} nor {MANIFEST}.")
     manifest = read_json(path / MANIFEST, Manifest)
     folders = {entry.folder for experiment in manifest.experiments for entry in experiment.entries}
-    return Comparison(manifest, {folder: read_run(path / folder) for folder in folders}, path)
+    return Comparison(
+        manifest, {folder: read_run(path / folder, agent) for folder in folders}, path
+    )

@@ -20,7 +20,9 @@ WEIGHTS = "weights.safetensors"
 
 
 def read_run(path: Path, agent: AbstractAgent | None = None) -> Run:
-    run = Run(read_json(path / RECORD, RunRecord), path, agent=agent)
+    run = Run(read_json(path / RECORD, RunRecord), path)
+    if agent and run.record.parts == tuple(part.name for part in agent.parts.values()):
+        run.agent = agent
     if not run.seeds:
         return run
     for name in run.record.tables:
@@ -35,7 +37,7 @@ def read_run(path: Path, agent: AbstractAgent | None = None) -> Run:
 
 
 def open_run(wanted: RunRecord, path: Path | None, agent: AbstractAgent) -> Run:
-    """An empty run, or the one in `path` if that is `wanted` with at most its budget."""
+    """An empty run, or the one in `path` if that is `wanted` but for its seeds and budget."""
     if path is not None:
         check_free(path, RECORD)
     if path is None or not (path / RECORD).exists():
@@ -43,11 +45,33 @@ def open_run(wanted: RunRecord, path: Path | None, agent: AbstractAgent) -> Run:
     run = read_run(path, agent)
     if difference := _difference(run.record, wanted):
         raise InputError(f"{path} holds another run: {difference}. Choose another folder.")
-    run.record = msgspec.structs.replace(run.record, protocol=wanted.protocol)
-    for block in run.record.unfinished:
-        if block.budget and not _checkpoint(path, block).exists():
-            raise InputError(f"{path} cannot be continued: {_checkpoint(path, block)} is gone.")
+    blocks = run.record.blocks
+    if wanted.protocol.budget != run.record.protocol.budget:
+        blocks = tuple(_rebudgeted(path, block, run.record, wanted) for block in blocks)
+    run.record = msgspec.structs.replace(wanted, blocks=blocks, tables=run.record.tables)
     return run
+
+
+def _rebudgeted(path: Path, block: Block, stored: RunRecord, wanted: RunRecord) -> Block:
+    """The block under a new budget, which must lie beyond what it has spent."""
+    budget, unit = wanted.protocol.budget, wanted.protocol.unit
+    checkpoint = read_checkpoint(path, block)
+    spent = int(checkpoint["spent"].max()) if checkpoint else block.budget
+    if spent >= budget and not block.budget == budget == spent:
+        raise InputError(
+            f"{path} holds another run: it has had {spent:,} {unit} already. Choose another folder."
+        )
+    if not checkpoint and block.budget not in (0, budget):
+        raise InputError(f"{path} cannot be continued: {_checkpoint(path, block)} is gone.")
+    if block.budget == budget:
+        return msgspec.structs.replace(
+            block, error=None, earlier_budgets=block.earlier_budgets[:-1]
+        )
+    if not spent:
+        return block
+    followed = stored.protocol.budget if spent > block.budget else block.budget
+    earlier = tuple(dict.fromkeys([*block.earlier_budgets, followed]))
+    return msgspec.structs.replace(block, earlier_budgets=earlier)
 
 
 def _difference(stored: RunRecord, wanted: RunRecord) -> str | None:
@@ -55,8 +79,6 @@ def _difference(stored: RunRecord, wanted: RunRecord) -> str | None:
     for name, value in wanted.identity().items():
         if old.get(name) != value:
             return f"its {name} is {old.get(name)!r}, not {value!r}"
-    if stored.protocol.budget > wanted.protocol.budget:
-        return f"its budget of {stored.protocol.budget:,} {stored.protocol.unit} is larger"
     return None
 
 
@@ -84,8 +106,9 @@ def add_results(run: Run, block: Block, results: Results) -> None:
             write_atomically(run.path / f"{name}.parquet", run.tables[name].to_parquet())
         write_atomically(run.path / WEIGHTS, _serialised(run.weights))
     run.record = msgspec.structs.replace(run.record, tables=tuple(run.tables))
-    finished = Block(
-        seeds=block.seeds,
+    finished = msgspec.structs.replace(
+        block,
+        error=None,
         budget=run.record.protocol.budget,
         training_seconds=results.training_seconds,
         compile_seconds=results.compile_seconds,

@@ -33,6 +33,8 @@ class Protocol(Struct, frozen=True, kw_only=True):
     stop_return: Finite | None = None
     stop_bonus: Finite | None = None
     stop_patience: PositiveInt | None = None
+    threshold: Finite | None = None
+    """The return that counts as solved, in place of the task's own."""
 
     @classmethod
     def of(cls, **options: Any) -> "Protocol":
@@ -62,6 +64,8 @@ class Block(Struct, frozen=True, kw_only=True):
     seeds: tuple[int, ...]
     budget: int = 0
     """The budget for which the tables hold this block's results; zero if they hold none."""
+    earlier_budgets: tuple[int, ...] = ()
+    """Budgets under which it trained before. Its schedules followed each of those in turn."""
     training_seconds: float = 0.0
     compile_seconds: float = 0.0
     versions: dict[str, str] = {}
@@ -101,7 +105,11 @@ class RunRecord(Struct, frozen=True, kw_only=True):
             "method": "+".join(self.parts),
             **self.settings,
             "budget's unit": unit,
-            **{name: value for name, value in asdict(self.protocol).items() if name != unit},
+            **{
+                name: value
+                for name, value in asdict(self.protocol).items()
+                if name not in (unit, "threshold")
+            },
             "compiled": self.task.compiled,
             "time limit": self.task.time_limit,
             "fingerprint of the environment's code": self.task.fingerprint,

@@ -12,6 +12,7 @@ from outrider.agents.methods import PARTS
 from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError
 from outrider.core.random import seed_key
+from outrider.core.values import storable
 from outrider.runs.arrays import Arrays, restored
 from outrider.runs.policy import Policy
 from outrider.runs.record import RunRecord
@@ -80,8 +81,9 @@ class Run:
     def policy(self, seed: int | None = None) -> Policy:
         """The greedy policy at the end of training, by default of the first seed."""
         agent = self.acting_agent()
-        (weights,) = self.seed_weights(agent, self.seeds[:1] or [0] if seed is None else [seed])
-        return Policy(agent.exploiter, weights, self.record.task.codec)
+        seed = min(self.seeds, default=0) if seed is None else seed
+        (weights,) = self.seed_weights(agent, [seed])
+        return Policy(agent.exploiter, weights, self.record.task.codec, seed)
 
     def seed_weights(self, agent: AbstractAgent, seeds: list[int]) -> list[Any]:
         for seed in set(seeds) - set(self.seeds):
@@ -94,7 +96,9 @@ class Run:
         """An agent with this run's learner. Bonuses play no part in acting, so are left out."""
         record = self.record
         if self.agent is not None:
-            return self.agent
+            own = storable(self.agent.settings())
+            changed = {path: x for path, x in record.settings.items() if own.get(path) != x}
+            return self.agent.configured(changed)
         names = [name for name in record.parts if name not in record.bonuses]
         for name in names:
             if name in record.custom or name not in PARTS:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import jax
 import msgspec
 
 from outrider.core.errors import InputError, TrainingError
@@ -56,6 +57,10 @@ class Executor(NamedTuple):
         scheduler = Scheduler(plans, self.pool, self.checkpoint_seconds)
         scheduler.run(self.progress)
         return scheduler.failures
+
+
+def on_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
 
 
 @contextlib.contextmanager

@@ -58,6 +58,7 @@ class Expander:
     def __init__(self, study: StudyFile, scale: str) -> None:
         self._study, self._scale = study, scale
         self._tasks: dict[str, Task] = {}
+        self._held: set[tuple[str, str]] = set()
         self._experiments = study.experiments or [ExperimentLayer(name="Results")]
         names = [experiment.name for experiment in self._experiments]
         if repeated := [name for name in names if names.count(name) > 1]:
@@ -67,21 +68,25 @@ class Expander:
         check_tables(layers)
         self._check_paths(study, [method for layer in layers for method in layer.methods or ()])
 
-    def reported(self, chosen: Chosen) -> Expansion:
-        """The runs of every experiment, with the tuning stage's choices."""
+    def reported(self, chosen: Chosen, earlier: tuple[Experiment, ...] = ()) -> Expansion:
+        """Every experiment's runs, with tuning's choices, in the folders they had `earlier`."""
+        self._held = {(old.name, entry.folder) for old in earlier for entry in old.entries}
         arms = {}
         for experiment in self._experiments:
             with located(f"experiment {experiment.name!r}"):
                 arms[experiment.name] = self._arms([self._study, experiment])
         self._check_size([arm for listed in arms.values() for arm in listed])
-        experiments, configurations = [], {}
-        for experiment in self._experiments:
+        experiments, configurations = {}, {}
+        known = {old.name for old in earlier}
+        for experiment in sorted(self._experiments, key=lambda new: new.name not in known):
             with located(f"experiment {experiment.name!r}"):
                 own = self._settings_of(experiment, arms[experiment.name], chosen)
                 entries = self._entries(experiment.name, arms[experiment.name], own, configurations)
             described = {"description": experiment.description, "figures": experiment.figures}
-            experiments.append(Experiment(name=experiment.name, entries=entries, **described))
-        return Expansion(tuple(experiments), configurations)
+            experiments[experiment.name] = Experiment(
+                name=experiment.name, entries=entries, **described
+            )
+        return Expansion(tuple(experiments[name] for name in arms), configurations)
 
     def tuning(self) -> Expansion | None:
         """The candidates' runs, on seeds of their own."""
@@ -155,7 +160,7 @@ class Expander:
         for arm, settings in zip(arms, tuned, strict=True):
             for point in arm.points:
                 configuration = self._configuration(arm, settings | point)
-                folder = _place(configuration, experiment, configurations)
+                folder = _place(configuration, experiment, self._held, configurations)
                 env, method = configuration.task.record.name, configuration.method
                 entries.append(Entry(env=env, method=method, varied=point, folder=folder))
         return tuple(entries)
@@ -182,7 +187,12 @@ class Expander:
         return self._tasks[key]
 
 
-def _place(new: Configuration, experiment: str, configurations: dict[str, Configuration]) -> str:
+def _place(
+    new: Configuration,
+    experiment: str,
+    held: set[tuple[str, str]],
+    configurations: dict[str, Configuration],
+) -> str:
     """Add a run under a folder named for what it is, so an edited study keeps what it still has.
 
     Experiments share a run, with all of their seeds, unless their budgets differ.
@@ -190,8 +200,9 @@ def _place(new: Configuration, experiment: str, configurations: dict[str, Config
     record = new.record()
     identity = msgspec.json.encode(record.identity(), order="sorted").decode()
     folder = f"{slug(record.task.name)}/{slug(record.method, identity)}"
-    if folder in configurations and configurations[folder].protocol != new.protocol:
-        folder = f"{slug(record.task.name)}/{slug(record.method, identity + experiment)}"
+    own = f"{slug(record.task.name)}/{slug(record.method, identity + experiment)}"
+    if (experiment, own) in held or configurations.get(folder, new).protocol != new.protocol:
+        folder = own
     earlier = configurations.get(folder, new)
     configurations[folder] = earlier._replace(seeds=tuple(dict.fromkeys(earlier.seeds + new.seeds)))
     return folder

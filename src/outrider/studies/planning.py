@@ -39,18 +39,21 @@ class Configuration(NamedTuple):
 
     def record(self) -> RunRecord:
         parts, grid = self.agent.parts.values(), Grid(self.task.record.spaces)
+        task = self.task.record
+        if self.protocol.threshold is not None:
+            task = msgspec.structs.replace(task, threshold=self.protocol.threshold)
         return RunRecord(
             method=self.method,
             parts=tuple(part.name for part in parts),
             custom={
-                part.name: fingerprint(type(part), *vars(part).values())
+                part.name: fingerprint(type(part), part.settings())
                 for part in parts
                 if PARTS.get(part.name) is not type(part)
             },
             bonuses=tuple(part.name for part in parts if isinstance(part, AbstractBonus)),
             settings=storable(self.agent.settings()),
             protocol=self.protocol,
-            task=self.task.record,
+            task=task,
             cells=grid.size if grid.bounded and grid.size < 2**53 else None,
         )
 
@@ -60,10 +63,12 @@ class Configuration(NamedTuple):
     def check(self) -> int:
         """Refuse what cannot run, and return the memory that each seed needs."""
         name = f"{self.method} on {self.task.record.name}"
+        if self.protocol.stop_bonus is not None and not self.record().bonuses:
+            raise InputError(f"{name}: stop_bonus needs a method with a bonus.")
         try:
             needed = self.job().seed_bytes() * STATE_COPIES
         except InputError as error:
-            raise InputError(f"{name}: {error}") from None
+            raise InputError(f"{name}: {error}") from error.__cause__
         if needed > (free := _memory()):
             raise InputError(
                 f"One seed of {name} needs about {needed / 2**30:,.1f} GB of memory, and "

@@ -10,8 +10,9 @@ from outrider.agents.methods import Method, build, check_paths, name_of
 from outrider.core.errors import InputError
 from outrider.envs.task import Task, open_task
 from outrider.runs.comparison import MANIFEST, Comparison, Entry, Experiment, Manifest
-from outrider.runs.files import slug
-from outrider.runs.record import Protocol
+from outrider.runs.files import read_json, slug
+from outrider.runs.folder import RECORD
+from outrider.runs.record import Protocol, RunRecord
 from outrider.studies.execution import Executor, claimed, earlier_manifest, with_report
 from outrider.studies.planning import Configuration
 
@@ -87,8 +88,29 @@ def compare(
     with claimed(out, MANIFEST):
         earlier = earlier_manifest(out, Manifest(title="", experiments=()))
         kept = [entry for old in (earlier.experiments if earlier else ()) for entry in old.entries]
+        if out:
+            _check_comparable(out, kept, configurations)
         entries = kept + [entry for entry in entries if entry not in kept]
         title = f"Comparison on {', '.join(dict.fromkeys(entry.env for entry in entries))}"
         experiment = Experiment(name="Results", entries=tuple(entries))
         manifest = Manifest(title=title, experiments=(experiment,))
         return with_report(executor.compare(manifest, configurations, out))
+
+
+def _check_comparable(out: Path, kept: list[Entry], added: dict[str, Configuration]) -> None:
+    """Refuse to set new runs beside earlier ones on another form of the task or another budget."""
+
+    def terms(record: RunRecord) -> dict[str, object]:
+        task, protocol = record.task, record.protocol
+        budget = f"{protocol.budget:,} {protocol.unit}"
+        return {"env_kwargs": task.kwargs, "environment's code": task.fingerprint, "budget": budget}
+
+    wanted = {new.task.record.name: terms(new.record()) for new in added.values()}
+    for entry in kept:
+        if entry.env in wanted and entry.folder not in added:
+            for name, old in terms(read_json(out / entry.folder / RECORD, RunRecord)).items():
+                if old != wanted[entry.env][name]:
+                    raise InputError(
+                        f"{out} holds another run, {entry.method} on {entry.env}, whose {name} is "
+                        f"{old}. Match it, list that method too, or choose another folder."
+                    )

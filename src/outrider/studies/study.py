@@ -5,10 +5,9 @@ from os import PathLike
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from outrider.analysis.intervals import interquartile_mean
-from outrider.analysis.metrics import by_seed
+from outrider.analysis.metrics import evaluation_return
 from outrider.core.errors import InputError
 from outrider.core.values import checked
 from outrider.runs.comparison import MANIFEST, Comparison, Manifest, Trial
@@ -32,7 +31,7 @@ def run_study(
     title = study.title or path.stem
     manifest = Manifest(title=title, description=study.description, scale=scale, experiments=())
     with claimed(out, MANIFEST):
-        earlier_manifest(out, manifest)
+        earlier = earlier_manifest(out, manifest) or manifest
         trials = ()
         if tuning:
             mark(out, manifest)
@@ -42,9 +41,8 @@ def run_study(
             trials = _trials(
                 executor.compare(stage, tuning.configurations, out and out / "_tuning")
             )
-            reported = expander.reported(
-                {(t.env, t.method): t.settings for t in trials if t.chosen}
-            )
+        chosen = {(trial.env, trial.method): trial.settings for trial in trials if trial.chosen}
+        reported = expander.reported(chosen, earlier.experiments)
         manifest = msgspec.structs.replace(
             manifest, experiments=reported.experiments, tuning=trials
         )
@@ -84,5 +82,4 @@ def _score(run: Run) -> float | None:
     """The mean greedy return over training, which rewards learning both soon and well."""
     if run.record.unfinished:
         return None
-    means = [returns.mean() for returns in by_seed(run, "evaluations", "return")]
-    return float(interquartile_mean(np.array(means)).value)
+    return float(interquartile_mean(evaluation_return(run)).value)

@@ -112,6 +112,11 @@ class Pool:
         self._workers += [self._kind() for _ in range(wanted - len(self._workers))]
         return self._workers[:wanted]
 
+    def keep_local(self) -> None:
+        """Train in this process instead, since processes would compete for one accelerator."""
+        self.close()
+        self._kind, self.size, self._workers = LocalWorker, 1, []
+
     def close(self) -> None:
         for worker in self._workers:
             worker.close()

@@ -7,7 +7,8 @@ from typing import Any
 import equinox as eqx
 import jax
 
-from outrider.core.part import split_numbers
+from outrider.core.fingerprint import fingerprint
+from outrider.core.part import Part, split_numbers
 
 _CPU_OPTIONS = {
     # Without it, XLA copies whole tables where a read and a write merely might overlap.
@@ -19,7 +20,9 @@ _RUN_ONCE = {"xla_backend_optimization_level": 0}
 
 
 @functools.lru_cache(maxsize=32)
-def _jitted(function: Callable, structure: Any, leaves: tuple, hot: bool, donate: bool) -> Any:
+def _jitted(
+    function: Callable, structure: Any, leaves: tuple, code: str, hot: bool, donate: bool
+) -> Any:
     rest = structure.unflatten(leaves)
 
     def with_parts(numbers: Any, *arguments: Any) -> Any:
@@ -40,4 +43,7 @@ def bind(
 ) -> functools.partial:
     """Compile `function(parts, ...)`. With `donate`, it consumes its next argument."""
     numbers = jax.device_put(split_numbers(parts)[0])
-    return functools.partial(_jitted(function, *signature(parts), hot, donate), numbers)
+    # A notebook may change a global that a part reads, which compiled code would not notice.
+    members = jax.tree.leaves(parts, is_leaf=lambda member: isinstance(member, Part))
+    code = fingerprint(*(type(member) for member in members if isinstance(member, Part)))
+    return functools.partial(_jitted(function, *signature(parts), code, hot, donate), numbers)

@@ -1,11 +1,13 @@
 """A job: one configuration and a block of seeds."""
 
-import functools
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 
 from outrider.core.agent import AbstractAgent
+from outrider.core.errors import InputError
+from outrider.core.part import split_numbers
 from outrider.envs.base import AbstractEnvironments
 from outrider.envs.task import Task
 from outrider.runs.record import Protocol
@@ -40,7 +42,16 @@ class Job(NamedTuple):
     def seed_bytes(self) -> int:
         """One seed's state, measured without allocating it. Parts refuse unsuitable tasks here."""
         if (shape := self.shape()) not in _SIZES:
-            state = jax.eval_shape(functools.partial(loop.initial, self.program(None)), 0)
+            numbers, rest = split_numbers(self.program(None))
+            try:
+                state = jax.eval_shape(lambda x: loop.initial(eqx.combine(x, rest), 0), numbers)
+            except TypeError as error:
+                if "tracer" not in str(error).lower():
+                    raise
+                raise InputError(
+                    "A part uses one of its numeric settings as a shape or in an `if`. Declare "
+                    "that field as `size: int = static(8)`, with outrider.core.part.static."
+                ) from error
             _SIZES[shape] = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(state))
         return _SIZES[shape]
 

@@ -75,7 +75,7 @@ class Bounds(NamedTuple):
     """The chunk ends early once any seed has finished this many episodes."""
 
 
-def initial(program: Program, seed: Int[Array, ""]) -> SeedState:
+def initial(program: Program, seed: Int[Array, ""] | int) -> SeedState:
     """One seed before its first episode."""
     blank = Transition.blank(program.spaces, program.copies)
     traced = Traced(blank.next_obs, blank.reward, blank.reward)

@@ -1,6 +1,7 @@
 """Evaluating a stored run again, in Gymnasium's own environment."""
 
 import contextlib
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,27 +14,35 @@ from outrider.runs.run import Run
 from outrider.training.evaluation import Evaluator
 
 
-def retest(comparison: Comparison, episodes: int, env: Env | None) -> pd.DataFrame:
+def retest(
+    comparison: Comparison, episodes: int, env: Env | None, kwargs: dict[str, Any] | None
+) -> pd.DataFrame:
     """One row for each greedy episode of each seed of each run."""
     if env is not None and len({name for name, _ in comparison}) > 1:
         raise InputError("These runs have several environments; evaluate one run's folder.")
-    played = {key: _play(run, episodes, env) for key, run in comparison.items() if run.seeds}
+    played = {
+        key: _play(run, episodes, env, kwargs) for key, run in comparison.items() if run.seeds
+    }
     if not played:
         raise InputError("No seed has finished training, so there is nothing to evaluate.")
     table = pd.concat(played, names=["env", "method", "row"])
     return table.reset_index(["env", "method"]).reset_index(drop=True)
 
 
-def _play(run: Run, episodes: int, env: Env | None) -> pd.DataFrame:
+def _play(run: Run, episodes: int, env: Env | None, kwargs: dict[str, Any] | None) -> pd.DataFrame:
     record = run.record.task
     # A stored "module:Id" would have a file choose what gets imported.
-    if env is None and (record.id is None or ":" in record.id or not record.kwargs_stored):
+    if env is None and (record.id is None or ":" in record.id):
         raise InputError(
             f"{run.env} cannot be made from the run's files alone. Pass it back in, with "
             "--env module:Id or outrider.evaluate(run, env=...)."
         )
-    kwargs = record.kwargs if record.kwargs_stored else {}
-    task = open_task(env or record.id or "", kwargs, compiled=False)
+    if kwargs is None and not record.kwargs_stored:
+        raise InputError(
+            f"The run's files cannot hold its env_kwargs exactly ({', '.join(record.kwargs)}). "
+            "Pass them back in, with --env-kwarg or outrider.evaluate(run, env_kwargs=...)."
+        )
+    task = open_task(env or record.id or "", record.kwargs if kwargs is None else kwargs, False)
     if task.record.codec != record.codec:
         raise InputError(f"{task.record.name} has other spaces than those that the run trained on.")
     agent = run.acting_agent()

@@ -91,6 +91,7 @@ class Runner:
     def save(self) -> Arrays:
         """A checkpoint."""
         arrays = named("state", self._lanes.whole()) | named("ledger", self._ledger)
+        arrays["spent"] = np.minimum(self._spent, self._protocol.budget)
         for name, columns in self._tables.whole().items():
             for order, (column, values) in enumerate(columns.items()):
                 arrays[f"tables/{name}/{order:03}/{column}"] = values

@@ -17,7 +17,7 @@ def should_stop(protocol: Protocol, episodes: Arrays, seed: int) -> bool:
     last, patience = rows[-1], protocol.stop_patience
     if protocol.stop_return is not None and episodes["return"][last] >= protocol.stop_return:
         return True
-    bonus = episodes["bonus"][last] / episodes["length"][last]
+    bonus = abs(episodes["bonus"][last]) / episodes["length"][last]
     if protocol.stop_bonus is not None and bonus <= protocol.stop_bonus:
         return True
     if patience is None or len(rows) <= patience:

@@ -1,0 +1,30 @@
+"""The examples in the manual run as they are written."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import outrider
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def example(page, language):
+    return re.search(f"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1]
+
+
+def test_the_example_bonus(tmp_path):
+    command = [sys.executable, "-c", example("architecture.md", "python")]
+
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+
+    assert re.search(r"dqn\+distance +-\d", result.stdout), result.stderr
+
+
+def test_the_example_study(tmp_path):
+    (tmp_path / "study.toml").write_text(example("studies.md", "toml"))
+
+    runs = outrider.study(tmp_path / "study.toml", "quick", workers=0, progress=False)
+
+    assert len(runs) == 2 + 4 and len(runs.manifest.tuning) == 6 and not runs.failures
