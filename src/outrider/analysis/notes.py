@@ -80,8 +80,8 @@ def _full_graphs(run: Run, label: str) -> list[str]:
     for name in (name for name in run.episodes.columns if name.endswith(".overflow")):
         if (visits := np.fmax.reduce(column(run.episodes, name), initial=0)) > 0:
             notes.append(
-                f"In {label}, up to {number(visits)} visits a seed found no room in the graph of "
-                f"{name.removesuffix('.overflow')}, and earned no bonus."
+                f"In {label}, up to {number(visits)} visits a seed found no room in the graph that "
+                f"{name.removesuffix('.overflow')} keeps, and earned no bonus."
             )
     if any(len(nodes) >= COVERAGE_CAPACITY for nodes in by_seed(run, "nodes", "node")):
         notes.append(
