@@ -93,7 +93,6 @@ PRESETS = {
                 "epsilon.start": 0.9,
                 "epsilon.span": 1.0,
                 # As the project describes RND. Its released code never trains the predictor.
-                "rnd.scale": 0.2,
                 "rnd.fade": 0.0,
                 "rnd.outputs": 1,
                 "rnd.learning_rate": 1e-4,

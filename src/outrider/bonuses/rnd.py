@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NamedTuple, final
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
@@ -16,7 +17,7 @@ from outrider.core.replay import Replay
 from outrider.core.spaces import Spaces
 from outrider.core.steps import gradient_step, optimiser_state
 from outrider.core.transition import Batch, Clock, Observations, Transition
-from outrider.core.values import Fraction, Natural, Positive, PositiveInt, Widths
+from outrider.core.values import Finite, Fraction, Natural, Positive, PositiveInt, Widths
 
 CLIP = 5.0
 
@@ -43,6 +44,7 @@ class RND(AbstractBonus[RNDState]):
     `memory`: under statistics of all errors, the large early ones flatten every later bonus.
     """
 
+    scale: Finite = eqx.field(default=0.2, kw_only=True)
     hidden: Widths = static((64, 64))
     outputs: PositiveInt = static(16)
     learning_rate: Positive = 1e-3
