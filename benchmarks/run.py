@@ -3,6 +3,7 @@
 Linux only. Run it on an otherwise idle machine.
 """
 
+import compileall
 import statistics
 import sys
 from pathlib import Path
@@ -63,6 +64,8 @@ def main(
         repeats: Outrider's runs are short, so each is the median of this many.
         peers: Where the peers' environments are installed.
     """
+    # The peers were byte-compiled when installed; an editable install may not have been.
+    compileall.compile_dir(HERE.parent / "src", quiet=1)
     print(f"DQN on {WORK['env']}, {seeds} seeds x {steps:,} steps, {len(CORES)} cores")
     contenders = {
         "Stable-Baselines3": lambda: theirs(SB3, peers, seeds, steps),

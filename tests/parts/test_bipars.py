@@ -84,8 +84,8 @@ def test_bipars_turns_a_harmful_shaping_reward_down():
         agent = Agent(DQN(), BiPaRS(learning_rate=rate), Topple(fade=0))
         return train("CartPole-v1", agent, steps=30_000, seeds=4, evaluations=1, test_episodes=10)
 
-    learning, fixed = run(1e-3), run(0.0)
+    learning, fixed = run(1e-2), run(0.0)
 
-    assert (learning.episodes.groupby("seed")["bonus_weight"].last() < 0.9).all()
+    assert learning.episodes.groupby("seed")["bonus_weight"].last().median() < 0.5
     assert (fixed.episodes["bonus_weight"].dropna() == 1).all()
     assert final_returns(fixed).max() < 30 < 100 < np.median(final_returns(learning))

@@ -9,23 +9,20 @@ from outrider.core.bonus import AbstractBonus
 from outrider.learners import DQN, DynaQ
 from outrider.training.runner import Runner
 
-TRACES = []
-
 
 class Constant(AbstractBonus[None]):
     def init(self, spaces, environments, key):
         return None
 
     def observe(self, state, step, clock, key):
-        TRACES.append(self)
+        print("traced")
         return state
 
     def reward(self, state, steps):
         return steps.reward * 0 + 1
 
 
-def test_a_step_is_traced_once_whatever_the_numbers():
-    TRACES.clear()
+def test_a_step_is_traced_once_whatever_the_numbers(capsys):
     for scale, interval, steps in [(1, 10, 500), (0.25, 7, 900)]:
         agent = Agent(DQN(target_interval=interval), Constant(scale=scale, fade=0))
 
@@ -33,7 +30,7 @@ def test_a_step_is_traced_once_whatever_the_numbers():
 
         np.testing.assert_allclose(run.episodes["bonus"], scale * run.episodes["length"])
         np.testing.assert_array_equal(run.episodes["return"], run.episodes["length"])
-    assert len(TRACES) == 1
+    assert capsys.readouterr().out.count("traced") == 1
 
 
 def test_a_number_used_as_a_shape_must_be_declared_static():

@@ -26,8 +26,12 @@ def _product(x: Float[Array, "rows inputs"], weight: Float[Array, "inputs output
 
 def _product_gradients(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
     x, weight = saved
-    # XLA's fast CPU product takes no transposed left side; the barrier makes it transpose first.
-    return cotangent @ weight.T, jax.lax.optimization_barrier(x.T) @ cotangent
+    # XLA's fast CPU product takes no transposed left side. The barriers make it transpose first,
+    # and the smaller of the two.
+    barrier = jax.lax.optimization_barrier
+    if cotangent.size < x.size:
+        return cotangent @ weight.T, barrier(barrier(cotangent.T) @ x).T
+    return cotangent @ weight.T, barrier(x.T) @ cotangent
 
 
 _product.defvjp(lambda x, weight: (x @ weight, (x, weight)), _product_gradients)

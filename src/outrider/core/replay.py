@@ -41,9 +41,9 @@ class Replay(eqx.Module):
 
     def read(self, ticks: Int[Array, "*batch"], environments: Int[Array, "*batch"]) -> Any:
         """The steps that the given environments took at the given ticks."""
-        rows = self.rows.at[ticks % len(self.rows), environments].get(
-            mode="promise_in_bounds", wrap_negative_indices=False
-        )
+        # Without the barrier, XLA works a row's index out again for each of its entries.
+        where = jax.lax.optimization_barrier((ticks % len(self.rows), environments))
+        rows = self.rows.at[where].get(mode="promise_in_bounds", wrap_negative_indices=False)
         ends = np.cumsum([math.prod(shape) for shape, _ in self.leaves])
         pieces = jnp.split(rows, ends[:-1], -1)
         return self.structure.unflatten(

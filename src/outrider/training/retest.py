@@ -9,6 +9,7 @@ import pandas as pd
 
 from outrider.core.errors import InputError
 from outrider.envs.task import Env, open_task
+from outrider.runs.arrays import Arrays
 from outrider.runs.comparison import Comparison
 from outrider.runs.run import Run
 from outrider.training.evaluation import Evaluator
@@ -20,16 +21,17 @@ def retest(
     """One row for each greedy episode of each seed of each run."""
     if env is not None and len({name for name, _ in comparison}) > 1:
         raise InputError("These runs have several environments; evaluate one run's folder.")
-    played = {
-        key: _play(run, episodes, env, kwargs) for key, run in comparison.items() if run.seeds
-    }
+    played = [
+        pd.DataFrame({"env": name, "method": label} | _play(run, episodes, env, kwargs))
+        for (name, label), run in comparison.items()
+        if run.seeds
+    ]
     if not played:
         raise InputError("No seed has finished training, so there is nothing to evaluate.")
-    table = pd.concat(played, names=["env", "method", "row"])
-    return table.reset_index(["env", "method"]).reset_index(drop=True)
+    return pd.concat(played, ignore_index=True)
 
 
-def _play(run: Run, episodes: int, env: Env | None, kwargs: dict[str, Any] | None) -> pd.DataFrame:
+def _play(run: Run, episodes: int, env: Env | None, kwargs: dict[str, Any] | None) -> Arrays:
     record = run.record.task
     # A stored "module:Id" would have a file choose what gets imported.
     if env is None and (record.id is None or ":" in record.id):
@@ -52,4 +54,4 @@ def _play(run: Run, episodes: int, env: Env | None, kwargs: dict[str, Any] | Non
     np.maximum.at(longest, lanes, run.episodes["length"].to_numpy(int))
     counts, cutoff = np.full(len(run.seeds), episodes), run.record.protocol.evaluation_steps
     with contextlib.closing(Evaluator(task, agent.exploiter, run.seeds)) as evaluator:
-        return pd.DataFrame(evaluator(weights, counts, longest, cutoff))
+        return evaluator(weights, counts, longest, cutoff)
