@@ -1,6 +1,7 @@
 """The `outrider` command."""
 
 import gc
+import io
 import os
 import sys
 import traceback
@@ -24,6 +25,8 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command. Set OUTRIDER_TRACEBACK=1 to see where an error came from."""
     sys.path.append(os.curdir)  # so that `module:Id` finds a module in this folder
     gc.set_threshold(100_000)  # importing JAX and pandas makes many objects and little garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # users' names may not fit the terminal's encoding
     try:
         tyro.extras.subcommand_cli_from_dict(
             _COMMANDS,
