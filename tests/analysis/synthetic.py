@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from outrider.core.spaces import Real, Spaces
 from outrider.envs.codec import Codec
@@ -73,6 +74,29 @@ def with_states(run):
     return run
 
 
+def with_sampled(run, returns):
+    """Follow each greedy evaluation with a sampled one. Every seed has these two returns."""
+    greedy = run.evaluations
+    sampled = greedy.assign(mode="sampled", **{"return": np.tile(returns, len(run.seeds))})
+    run.tables["evaluations"] = pd.concat([greedy, sampled]).sort_index(kind="stable")
+    run.record = replace(run.record, protocol=replace(run.record.protocol, sampled=True))
+    return run
+
+
+def with_optimum(run, optimum):
+    run.record = replace(run.record, task=replace(run.record.task, optimum=optimum))
+    return run
+
+
+def in_episodes(run, length=LENGTH):
+    """Make the budget 100 episodes, which by the evaluations' clock take `length` steps each."""
+    run.evaluations["step"] = length * run.evaluations["episode"]
+    run.record = replace(
+        run.record, protocol=replace(run.record.protocol, steps=None, episodes=100)
+    )
+    return run
+
+
 def comparison(*runs, varied=None, figures=(), names=("Results",), path=None, **manifest):
     """The runs as one experiment under each of `names`."""
     entries = tuple(
@@ -94,7 +118,12 @@ def _episodes(returns, columns):
 
 def _greedy(score):
     return {
-        "evaluations": {"step": [500, 1000], "return": [0.0, score]},
+        "evaluations": {
+            "step": [500, 1000],
+            "episode": [50, 100],
+            "mode": "greedy",
+            "return": [0.0, score],
+        },
         "tests": {"episode": [0, 1], "start": [1.0, 2.0], "length": LENGTH, "success": score > 0},
     }
 

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import comparison, scoring, with_states
+from analysis.synthetic import comparison, scoring, with_sampled, with_states
 
 from outrider.analysis.figures import ablations, learning, state_space
 from outrider.analysis.figures.sheet import house_style
@@ -55,6 +55,30 @@ def test_an_ablation_puts_each_score_at_its_setting():
     score = drawn(ablations.ablation, varying([{"scale": x} for x in (10, 0.1, 1)])).axes[0]
     np.testing.assert_allclose(score.lines[0].get_xydata(), [[0.1, 1], [1, 2], [10, 0]])
     assert score.get_xscale() == "log"
+
+
+def test_an_ablation_puts_sampled_returns_under_the_greedy_ones():
+    runs = with_sampled(scoring([8]), [1, 3]), with_sampled(scoring([6]), [2, 4])
+    axes = drawn(ablations.ablation, results_of(*runs, varied=[{"k": 1}, {"k": 2}])).axes
+    heights = [list(panel.lines[0].get_ydata()) for panel in axes]
+    assert heights == [[8, 6], [4, 3], [12, 12], [3, 4], [2, 3]]
+    assert axes[3].get_position().x0 == axes[0].get_position().x0
+
+
+def test_curves_draw_each_mode_of_evaluation_in_its_own_panel():
+    axes = drawn(learning.curves, results_of(with_sampled(scoring([8]), [1, 3]))).axes
+    assert [list(panel.lines[-1].get_ydata()) for panel in axes[1:3]] == [[0, 8], [1, 3]]
+
+
+def test_shift_goes_by_episode_and_bridges_episodes_without_an_update():
+    run = scoring([8], importance_weight=[0.5, np.nan], divergence=[0.25, 0.75])
+    axes = drawn(learning.shift, results_of(with_sampled(run, [1, 3]))).axes
+    assert [panel.lines[0].get_xydata().tolist() for panel in axes] == [
+        [[50, 0], [100, 8]],
+        [[1, 0], [2, 4]],
+        [[1, 0.5], [2, 0.5]],
+        [[1, 0.25], [2, 0.5]],
+    ]
 
 
 def test_many_entries_are_spread_over_rows_with_common_limits_and_distinct_lines():

@@ -5,9 +5,17 @@ import urllib.parse
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import comparison, make_run, scoring, with_states
+from analysis.synthetic import (
+    comparison,
+    make_run,
+    scoring,
+    with_optimum,
+    with_sampled,
+    with_states,
+)
 
 from outrider.analysis.report import write_report
 from outrider.core.errors import InputError
@@ -38,13 +46,15 @@ def names_in(folder):
 
 def test_a_report_holds_every_figure_and_table_and_needs_nothing_else(tmp_path):
     options = {"env": "MountainCar-v0", "loss": 0.5, "update_size": 0.1, "count.overflow": 7}
-    runs = with_states(scoring([1, 3], **options)), scoring([0, 2], method="b", **options)
+    first = with_states(scoring([1, 3], importance_weight=0.5, divergence=0.25, **options))
+    runs = with_optimum(first, 4), scoring([0, 2], method="b", **options)
     trial = Trial(env="Task", method="dqn", settings={"a.b": 0.25}, score=None, chosen=False)
     page = page_of(comparison(*runs, figures=EVERY_FIGURE, tuning=(trial,)), tmp_path)
 
     kinds = {*EVERY_FIGURE, "curves", "intervals", "graph", "reward-sums", "successes"} - {"tests"}
     kinds |= {"test-durations", "test-successes", "test-starts"}
-    names = {f"MountainCar-v0-{kind}" for kind in kinds} | {"improvement", "profiles"}
+    overall = {"improvement", "profiles", "normalised"}
+    names = {f"MountainCar-v0-{kind}" for kind in kinds - overall} | overall
     assert names_in(tmp_path / "figures") == {f"Results-{name}.pdf" for name in names}
     assert page.count("<img") == len(names)
     assert set(re.findall(r"""(?:src|href)=["'](#|%23|\w*)""", page)) == {"#", "%23", "data"}
@@ -54,6 +64,25 @@ def test_a_report_holds_every_figure_and_table_and_needs_nothing_else(tmp_path):
     learning = pd.read_csv(tmp_path / "tables/Results-MountainCar-v0-learning.csv")
     assert learning[["greedy_return", "succeeded"]].to_numpy().tolist() == [[2, 2], [1, 1]]
     assert "dqn & b & 0.75 " in (tmp_path / "tables/Results-improvement.tex").read_text()
+
+
+def test_sampled_returns_and_shift_appear_only_where_some_run_has_them(tmp_path):
+    runs = [with_optimum(scoring([1], method=name), 2) for name in "ab"]
+    plain = page_of(comparison(*runs, figures=("shift", "normalised")), tmp_path)
+    assert not re.search("sampled return|importance weight|shift", plain, re.IGNORECASE)
+
+    with_sampled(runs[0], [1, 3]).episodes["divergence"] = 0.25
+    page = page_of(comparison(*runs, figures=("normalised",)), tmp_path)
+    assert {"Sampled return", "Normalised sampled return"} <= figure_texts(page)
+    for table, metric, value in (
+        ("Task-learning", "sampled_return", 3),
+        ("Task-shift", "divergence", 0.25),
+        ("normalised", "sampled_return", 1.5),
+    ):
+        found = pd.read_csv(tmp_path / f"tables/Results-{table}.csv")[metric]
+        np.testing.assert_array_equal(found, [value, np.nan])
+    assert "Normalised returns." in page
+    assert "a & 0.5 & 0.25 & 1.5 & 1 " in (tmp_path / "tables/Results-normalised.tex").read_text()
 
 
 def test_runs_with_almost_nothing_to_show_neither_crash_nor_warn(tmp_path):

@@ -4,9 +4,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import comparison, make_run, scoring
+from analysis.synthetic import comparison, make_run, scoring, with_sampled
 
-from outrider.analysis.curves import by_episode, by_step
+from outrider.analysis.curves import by_episode, by_step, common_grid
 from outrider.analysis.metrics import by_seed, trailing_mean
 from outrider.analysis.summary import headline, headline_of_episodes, summarise
 from outrider.runs.record import Block
@@ -36,6 +36,30 @@ def test_every_metric_of_a_seed_that_learns_at_episode_31():
         "solved": 1,
     }
     assert row[list(expected)].to_dict() == pytest.approx(expected)
+
+
+def test_greedy_and_sampled_evaluations_are_measured_apart():
+    row = row_of(with_sampled(scoring([4, 4]), [1, 2]))
+    assert (row["score"], row["greedy_return"], row["evaluation_return"]) == (4, 4, 2)
+    assert (row["sampled_return"], row["sampled_evaluation_return"]) == (2, 1.5)
+
+
+def test_shift_is_the_mean_of_the_updates_in_the_last_tenth():
+    weights = [9] * 27 + [0.25, np.nan, 0.75]
+    row = row_of(make_run([[0] * 30], importance_weight=weights, divergence=np.nan))
+    assert row["importance_weight"] == 0.5
+    assert np.isnan(row["divergence"])
+
+
+def test_rows_are_split_among_seeds_in_whatever_order_they_come():
+    run = make_run([[1, 2], [3, 4]])
+    run.tables["episodes"] = run.episodes.iloc[[2, 0, 3, 1]]
+    np.testing.assert_array_equal(by_seed(run, "episodes", "return"), [[1, 2], [3, 4]])
+
+
+def test_a_long_run_is_drawn_at_a_hundred_even_times_from_when_every_seed_has_a_value():
+    grid = common_grid([np.arange(1.0, 1001), np.arange(10.0, 500)])
+    np.testing.assert_allclose(grid, np.arange(10, 1001, 10))
 
 
 def test_convergence_needs_a_full_window_and_onset_does_not():

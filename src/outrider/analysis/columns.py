@@ -1,6 +1,7 @@
 """The columns of the report's tables, and what each means."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 from outrider.analysis.metrics import FINAL_EPISODES, ONSET_SUCCESSES, WINDOW
 
@@ -12,12 +13,32 @@ class Column(NamedTuple):
     definition: str
     reached: str | None = None
     """The summary's column that says how many seeds got there."""
+    optional: bool = False
+    """Whether it is shown only where some run has it."""
 
 
 GREEDY = Column(
     "greedy_return",
     "Final greedy return",
     "The mean return of the greedy policy over the test episodes at the end of training.",
+)
+MEAN_GREEDY = Column(
+    "evaluation_return",
+    "Mean evaluation return",
+    "The mean greedy return over the course of training, which rewards learning early.",
+)
+SAMPLED = Column(
+    "sampled_return",
+    "Final sampled return",
+    "The mean return of the last evaluation with actions drawn from the policy. A learner of "
+    "action values takes 5% of them at random.",
+    optional=True,
+)
+MEAN_SAMPLED = Column(
+    "sampled_evaluation_return",
+    "Mean sampled return",
+    "The mean sampled return over the course of training.",
+    optional=True,
 )
 FINAL = Column(
     "final_return",
@@ -43,14 +64,10 @@ COVERAGE = Column(
     "impossible to reach, and unbounded observations have no such share.",
 )
 
-HEADLINE = (GREEDY, FINAL, FIRST_SUCCESS, SOLVED, COVERAGE)
+HEADLINE = (GREEDY, SAMPLED, FINAL, FIRST_SUCCESS, SOLVED, COVERAGE)
+EVALUATIONS = (GREEDY, MEAN_GREEDY, SAMPLED, MEAN_SAMPLED)
 LEARNING = (
-    GREEDY,
-    Column(
-        "evaluation_return",
-        "Mean evaluation return",
-        "The mean greedy return over the course of training, which rewards learning early.",
-    ),
+    *EVALUATIONS,
     FINAL,
     FIRST_SUCCESS,
     Column(
@@ -98,6 +115,21 @@ EXPLORATION = (
         "reached, so adding a run can lower it.",
     ),
 )
+SHIFT = (
+    Column(
+        "importance_weight",
+        "Importance weight",
+        "The exploiter's probability of the action taken over the explorer's, averaged over the "
+        "last tenth of the episodes.",
+        optional=True,
+    ),
+    Column(
+        "divergence",
+        "KL divergence",
+        "KL(exploiter || explorer), averaged over the last tenth of the episodes.",
+        optional=True,
+    ),
+)
 COST = (
     Column(
         "training_seconds",
@@ -115,4 +147,13 @@ COST = (
         "The mean time that a job took to start and compile. Its seeds share it.",
     ),
 )
-ALL = tuple(dict.fromkeys(LEARNING + HEADLINE + EXPLORATION + COST))
+ALL = tuple(dict.fromkeys(LEARNING + HEADLINE + EXPLORATION + SHIFT + COST))
+
+
+def present(columns: tuple[Column, ...], rows: list[dict[str, Any]]) -> tuple[Column, ...]:
+    """Without the optional columns in which no row has a number."""
+    return tuple(
+        column
+        for column in columns
+        if not column.optional or any(not math.isnan(row[column.metric]) for row in rows)
+    )

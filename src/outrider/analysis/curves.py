@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outrider.analysis.intervals import Estimate, interquartile_mean, mean_and_deviation
-from outrider.analysis.metrics import by_seed, trailing_mean
+from outrider.analysis.metrics import Mode, by_seed, trailing_mean
 from outrider.runs.run import Run
 
 POINTS = 100
@@ -23,19 +23,37 @@ def smoothed(seeds: list[np.ndarray], window: int = SMOOTHING) -> list[np.ndarra
 
 
 def by_step(run: Run, table: str, seeds: list[np.ndarray]) -> Curve | None:
-    """Interquartile means of values that go with `table`'s rows, from when every seed has one.
+    """Interquartile means of values that go with `table`'s rows."""
+    return by_clock(by_seed(run, table, "step"), seeds)
 
-    A seed that ends before the others keeps its last value.
-    """
-    steps = by_seed(run, table, "step")
-    if not steps or not all(map(len, steps)):
+
+def evaluated(run: Run, clock: str, mode: Mode) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """When each seed was evaluated, and its returns."""
+    return by_seed(run, "evaluations", clock, mode), by_seed(run, "evaluations", "return", mode)
+
+
+def by_clock(clocks: list[np.ndarray], seeds: list[np.ndarray]) -> Curve | None:
+    """Interquartile means of values that each seed measured at times of its own."""
+    grid = common_grid(clocks)
+    if grid is None:
         return None
-    grid = np.unique(np.concatenate(steps))
-    grid = grid[grid >= max(clock[0] for clock in steps)]
-    if len(grid) > POINTS:
-        grid = np.linspace(grid[0], grid[-1], POINTS)
-    values = [np.interp(grid, clock, seed) for clock, seed in zip(steps, seeds, strict=True)]
-    return _known(Curve(grid, interquartile_mean(np.array(values))))
+    return _known(Curve(grid, interquartile_mean(on_grid(grid, clocks, seeds))))
+
+
+def common_grid(clocks: list[np.ndarray]) -> np.ndarray | None:
+    """The times to draw, from when every seed has a value until the last one ends."""
+    if not clocks or not all(map(len, clocks)):
+        return None
+    first, last = max(clock[0] for clock in clocks), max(clock[-1] for clock in clocks)
+    # A clock only rises, so its end shows whether it has too many times to draw each one.
+    grid = np.unique(np.concatenate([clock[-POINTS - 1 :] for clock in clocks]))
+    grid = grid[grid >= first]
+    return grid if len(grid) <= POINTS else np.linspace(first, last, POINTS)
+
+
+def on_grid(grid: np.ndarray, clocks: list[np.ndarray], seeds: list[np.ndarray]) -> np.ndarray:
+    """Values as [seed, time]. A seed that ends before the others keeps its last value."""
+    return np.array([np.interp(grid, *pair) for pair in zip(clocks, seeds, strict=True)])
 
 
 def by_episode(seeds: list[np.ndarray]) -> Curve | None:

@@ -55,6 +55,13 @@ def interquartile_mean(values: np.ndarray) -> Estimate:
     return with_interval(means[0], means[1:], len(ordered))
 
 
+def stratified_mean(strata: list[np.ndarray]) -> Estimate:
+    """The mean over strata of the mean along each one's first axis, resampled within each."""
+    value = np.mean([seeds.mean(0) for seeds in strata], 0)
+    resampled = [resample_counts(len(x), stream) @ x / len(x) for stream, x in enumerate(strata)]
+    return with_interval(value, np.mean(resampled, 0), min(map(len, strata)))
+
+
 def mean_and_deviation(values: np.ndarray) -> Estimate:
     """The mean along the first axis, between bounds of one sample standard deviation."""
     mean, spread = values.mean(0), deviation(values)

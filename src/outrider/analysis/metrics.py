@@ -1,6 +1,8 @@
 """Each seed's metrics. Infinity means "never reached", and NaN "cannot be measured"."""
 
+import math
 from collections.abc import Callable, Iterable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ FINAL_EPISODES = 100
 
 Metrics = dict[str, np.ndarray]
 """For each metric, one value for each of `run.seeds`."""
+Mode = Literal["greedy", "sampled"]
+"""How an evaluation chose its actions."""
 
 
 def column(table: pd.DataFrame, name: str) -> np.ndarray:
@@ -20,14 +24,24 @@ def column(table: pd.DataFrame, name: str) -> np.ndarray:
     return np.asarray(table[name], float) if name in table else np.full(len(table), np.nan)
 
 
-def by_seed(run: Run, table: str, name: str) -> list[np.ndarray]:
-    """A column of one of the run's tables, split among its seeds."""
+def by_seed(run: Run, table: str, name: str, mode: Mode = "greedy") -> list[np.ndarray]:
+    """A column of one of the run's tables, split among its seeds. Evaluations are of one mode."""
     rows, wanted = run.table(table), run.seeds
-    seeds = column(rows, "seed")
-    order = np.argsort(seeds, kind="stable")
-    values, seeds = column(rows, name)[order], seeds[order]
+    seeds, values = np.asarray(rows["seed"]), column(rows, name)
+    if table == "evaluations":
+        kept = np.asarray(rows["mode"]) == mode
+        seeds, values = seeds[kept], values[kept]
+    # Most tables are in order already, and sorting a long one would be most of the work.
+    if (seeds[1:] < seeds[:-1]).any():
+        order = np.argsort(seeds, kind="stable")
+        seeds, values = seeds[order], values[order]
     ends = np.searchsorted(seeds, wanted), np.searchsorted(seeds, wanted, "right")
     return [values[start:stop] for start, stop in zip(*ends, strict=True)]
+
+
+def budget_clock(*runs: Run) -> str:
+    """The column that counts these runs' budgets; steps, unless all are in episodes."""
+    return "step" if any(run.record.protocol.steps for run in runs) else "episode"
 
 
 def trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
@@ -41,14 +55,15 @@ def trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
 def seed_metrics(run: Run, reachable_cells: int) -> Metrics:
     """`reachable_cells` is how many cells the runs that share this one's grid reached together."""
     metrics = _returns(run) | _successes(run) | _convergence(run) | _coverage(run, reachable_cells)
+    metrics |= _shift(run)
     tested = run.record.protocol.evaluations > 0
     return metrics | {"score": metrics["greedy_return" if tested else "final_return"]}
 
 
-def evaluation_return(run: Run) -> np.ndarray:
-    """Each seed's mean greedy return, weighted by the budget spent since the evaluation before."""
-    clock = "step" if run.record.protocol.steps else "episode"
-    pairs = zip(*(by_seed(run, "evaluations", name) for name in ("return", clock)), strict=True)
+def evaluation_return(run: Run, mode: Mode = "greedy") -> np.ndarray:
+    """Each seed's mean evaluation, each weighted by the budget spent since the one before."""
+    columns = (by_seed(run, "evaluations", name, mode) for name in ("return", budget_clock(run)))
+    pairs = zip(*columns, strict=True)
     return np.array(
         [returns @ np.diff(at, prepend=0) / at[-1] if len(at) else np.nan for returns, at in pairs]
     )
@@ -81,12 +96,26 @@ def _episode_counts(seeds: list[np.ndarray]) -> list[np.ndarray]:
 
 def _returns(run: Run) -> Metrics:
     training, greedy = by_seed(run, "episodes", "return"), by_seed(run, "evaluations", "return")
+    sampled = by_seed(run, "evaluations", "return", "sampled")
     return {
         "greedy_return": _each(lambda returns: returns[-1], greedy),
         "evaluation_return": evaluation_return(run),
+        "sampled_return": _each(lambda returns: returns[-1], sampled),
+        "sampled_evaluation_return": evaluation_return(run, "sampled"),
         "final_return": _each(lambda returns: returns[-FINAL_EPISODES:].mean(), training),
         "cumulative_reward": _each(np.sum, training),
     }
+
+
+def _shift(run: Run) -> Metrics:
+    names = ("importance_weight", "divergence")
+    return {name: _each(_last_tenth_mean, by_seed(run, "episodes", name)) for name in names}
+
+
+def _last_tenth_mean(values: np.ndarray) -> float:
+    """Leaves out NaN, which marks an episode without an update."""
+    last = values[-math.ceil(len(values) / 10) :]
+    return trailing_mean(last, len(last))[-1]
 
 
 def _successes(run: Run) -> Metrics:

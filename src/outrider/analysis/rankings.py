@@ -6,7 +6,7 @@ Intervals come from a stratified bootstrap: seeds are resampled within each envi
 import numpy as np
 
 from outrider.analysis.curves import Curve
-from outrider.analysis.intervals import Estimate, resample_counts, with_interval
+from outrider.analysis.intervals import Estimate, resample_counts, stratified_mean, with_interval
 from outrider.analysis.results import Result, by_env
 
 Scores = list[np.ndarray]
@@ -15,14 +15,20 @@ Scores = list[np.ndarray]
 LEVELS = np.linspace(0, 1, 101)
 
 
-def contenders(results: list[Result]) -> dict[str, list[Result]]:
-    """By label, the entries that have a score for every seed in every environment."""
+def contenders(results: list[Result], metric: str = "score") -> dict[str, list[Result]]:
+    """By label, the entries that have a metric for every seed in every environment."""
     envs, scored = by_env(results), {}
     for result in results:
-        if len(result.scores) and np.isfinite(result.scores).all():
+        if result.run.seeds and np.isfinite(result.metrics[metric]).all():
             scored.setdefault(result.entry.label, {})[result.entry.env] = result
     complete = {label: found for label, found in scored.items() if len(found) == len(envs)}
     return {label: [found[env] for env in envs] for label, found in complete.items()}
+
+
+def left_out(results: list[Result], complete: dict[str, list[Result]]) -> str:
+    """A sentence for a caption, or nothing if every entry is among the complete ones."""
+    labels = dict.fromkeys(r.entry.label for r in results if r.entry.label not in complete)
+    return f" Left out, for want of a score somewhere: {'; '.join(labels)}." if labels else ""
 
 
 def scores_of(results: list[Result]) -> Scores:
@@ -54,10 +60,4 @@ def normalised(entries: list[Scores]) -> list[Scores]:
 
 def performance_profile(scores: Scores) -> Curve:
     """The share of seeds whose normalised score reaches each level, averaged over environments."""
-    values, resampled = [], []
-    for env, seeds in enumerate(scores):
-        reached = (seeds[:, None] >= LEVELS) / len(seeds)
-        values.append(reached.sum(0))
-        resampled.append(resample_counts(len(seeds), env) @ reached)
-    fewest = min(map(len, scores))
-    return Curve(LEVELS, with_interval(np.mean(values, 0), np.mean(resampled, 0), fewest))
+    return Curve(LEVELS, stratified_mean([seeds[:, None] >= LEVELS for seeds in scores]))

@@ -45,6 +45,7 @@ class Chapter(NamedTuple):
     caveats: list[str]
     sections: list[Section]
     pictures: dict[str, Picture]
+    normalised: dict[str, tables.Table]
     pairs: dict[str, tables.Table]
 
 
@@ -66,7 +67,7 @@ def write_report(comparison: Comparison, folder: Path) -> Path:
         problems=notes.problems(runs),
         settings=[(notes.run_name(result), notes.settings(result)) for result in runs],
         versions=notes.versions(runs),
-        columns=columns.ALL,
+        columns=columns.present(columns.ALL, [result.row for result in runs]),
         colour=contents.palette.colour,
         files=contents.files,
     )
@@ -84,13 +85,15 @@ class _Contents:
     def chapter(self, experiment: Experiment, results: list[Result]) -> Chapter:
         place, envs = [experiment.name], by_env(results)
         together = [result for group in envs.values() for result in group]
+        normalised = tables.normalised(results) if "normalised" in experiment.figures else None
         return Chapter(
             self._unique("anchor", ["experiment", *place]),
             experiment,
             self.tables(place, {"headline": tables.headline(together)}),
             notes.seed_caveats(results),
             [self._section(experiment, env, group) for env, group in envs.items()],
-            self._pictures(place, catalogue.ACROSS_ENVIRONMENTS, results),
+            self._pictures(place, catalogue.across_environments(experiment.figures), results),
+            self.tables(place, {"normalised": normalised}),
             self.tables(place, {"improvement": tables.improvement(results)}),
         )
 

@@ -35,7 +35,7 @@ class Result:
         row: dict[str, Any] = {"env": entry.env, "method": entry.method, "label": entry.label}
         row["seeds"] = len(self.run.seeds)
         for name, values in self.metrics.items():
-            row |= zip(bounded(name), map(float, interquartile_mean(values)), strict=True)
+            row |= in_columns(name, interquartile_mean(values))
         row |= {"cumulative_reward_sd": float(deviation(self.metrics["cumulative_reward"]))}
         return row | self._counts() | cost(self.run)
 
@@ -64,6 +64,10 @@ class Result:
 def bounded(metric: str) -> list[str]:
     """The columns that hold a metric and its interval."""
     return [metric, f"{metric}_low", f"{metric}_high"]
+
+
+def in_columns(metric: str, estimate: Estimate) -> dict[str, float]:
+    return dict(zip(bounded(metric), map(float, estimate), strict=True))
 
 
 def estimate_in(row: dict[str, Any], metric: str) -> Estimate:

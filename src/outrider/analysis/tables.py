@@ -9,7 +9,8 @@ import pandas as pd
 
 from outrider.analysis import columns, escaping, rankings
 from outrider.analysis.columns import Column
-from outrider.analysis.results import Result, bounded, estimate_in
+from outrider.analysis.families import Family, normalised_metric
+from outrider.analysis.results import Result, bounded, estimate_in, in_columns
 from outrider.analysis.wording import interval, number, share, variation
 from outrider.runs.comparison import Trial
 
@@ -43,12 +44,12 @@ class Table(NamedTuple):
 _ESTIMATES = "Interquartile means over seeds, with 95% bootstrap intervals."
 
 
-def headline(results: list[Result]) -> Table:
+def headline(results: list[Result]) -> Table | None:
     caption = f"{_ESTIMATES} Counts say how many seeds got there."
     return _of_metrics("Headline results", caption, results, columns.HEADLINE, with_env=True)
 
 
-def for_one_environment(results: list[Result]) -> dict[str, Table]:
+def for_one_environment(results: list[Result]) -> dict[str, Table | None]:
     exploration = (
         f"{_ESTIMATES} Reachable coverage is the share of the cells that any run on this "
         "environment in these results reached."
@@ -59,8 +60,24 @@ def for_one_environment(results: list[Result]) -> dict[str, Table]:
         "exploration": _of_metrics(
             "Convergence and exploration", exploration, results, columns.EXPLORATION
         ),
+        "shift": _of_metrics("Distribution shift", _ESTIMATES, results, columns.SHIFT),
         "cost": _of_metrics("Cost", cost, results, columns.COST),
     }
+
+
+def normalised(results: list[Result]) -> Table | None:
+    family = Family.of(results)
+    if not family.entries:
+        return None
+    summaries = [_normalised_row(entries) for entries in family.entries.values()]
+    shown = columns.present(columns.EVALUATIONS, summaries)
+    rows = [
+        [_name(entries[0]), *(_cell(summary, column) for column in shown)]
+        for entries, summary in zip(family.entries.values(), summaries, strict=True)
+    ]
+    headings = ["Method", *(column.heading for column in shown)]
+    numbers = _numbers(summaries, ["method", "label"], shown)
+    return Table("Normalised returns", family.caption, headings, rows, 1, numbers)
 
 
 def improvement(results: list[Result]) -> Table | None:
@@ -115,7 +132,11 @@ def _of_metrics(
     results: list[Result],
     shown: tuple[Column, ...],
     with_env: bool = False,
-) -> Table:
+) -> Table | None:
+    summaries = [result.row for result in results]
+    shown = columns.present(shown, summaries)
+    if not shown:
+        return None
     rows = [
         [Cell(result.entry.env)] * with_env
         + [_name(result), Cell(str(result.row["seeds"]))]
@@ -123,10 +144,22 @@ def _of_metrics(
         for result in results
     ]
     headings = ["Environment"] * with_env + ["Method", "Seeds", *(c.heading for c in shown)]
-    wanted = ["env", "method", "label", "seeds"]
-    wanted += [name for column in shown for name in (*bounded(column.metric), column.reached)]
-    numbers = pd.DataFrame({n: r.row[n] for n in wanted if n in r.row} for r in results)
+    numbers = _numbers(summaries, ["env", "method", "label", "seeds"], shown)
     return Table(title, caption, headings, rows, 1 + with_env, numbers)
+
+
+def _numbers(
+    rows: list[dict[str, Any]], names: list[str], shown: tuple[Column, ...]
+) -> pd.DataFrame:
+    wanted = names + [name for c in shown for name in (*bounded(c.metric), c.reached)]
+    return pd.DataFrame({name: row[name] for name in wanted if name in row} for row in rows)
+
+
+def _normalised_row(results: list[Result]) -> dict[str, Any]:
+    row: dict[str, Any] = {"method": results[0].entry.method, "label": results[0].entry.label}
+    for column in columns.EVALUATIONS:
+        row |= in_columns(column.metric, normalised_metric(results, column.metric))
+    return row
 
 
 def _name(result: Result) -> Cell:

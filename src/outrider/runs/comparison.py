@@ -25,6 +25,8 @@ Figure = Literal[
     "heatmaps",
     "snapshots",
     "tests",
+    "shift",
+    "normalised",
 ]
 """Figures that an experiment can ask for beyond the usual ones."""
 

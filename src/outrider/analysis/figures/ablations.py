@@ -1,5 +1,7 @@
 """Scores and cost against the settings that an experiment varied."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -19,7 +21,11 @@ _PANELS = {
     "score": "Final score",
     "evaluation_return": "Mean evaluation return",
     "training_seconds": "Training seconds per seed",
+    "sampled_return": "Final sampled return",
+    "sampled_evaluation_return": "Mean sampled return",
 }
+_COLUMNS = 3
+"""So each sampled panel goes under its greedy one."""
 
 
 def ablation(results: list[Result], palette: Palette) -> Drawing | None:
@@ -31,11 +37,14 @@ def ablation(results: list[Result], palette: Palette) -> Drawing | None:
     baselines = [(result.entry.method, {}) for result in plain]
     styles = [palette.styles([line[:2] for line in sweep.lines] + baselines) for sweep in found]
     header = max(legend_height([style.name for style in row]) for row in styles)
-    sheet = Sheet(len(found), len(shown), header=header)
-    for row, (sweep, row_styles) in enumerate(zip(found, styles, strict=True)):
-        sheet.legend(row, [s.handle() for s in row_styles], [s.name for s in row_styles])
-        for column, metric in enumerate(shown):
-            axes = sheet.panel(row * len(shown) + column, _PANELS[metric], ", ".join(sweep.paths))
+    columns, rows_each = min(len(shown), _COLUMNS), math.ceil(len(shown) / _COLUMNS)
+    sheet = Sheet(rows_each * len(found), columns, header=header)
+    for index, (sweep, row_styles) in enumerate(zip(found, styles, strict=True)):
+        top = index * rows_each
+        for row in range(top, top + rows_each):
+            sheet.legend(row, [s.handle() for s in row_styles], [s.name for s in row_styles])
+        for place, metric in enumerate(shown, top * columns):
+            axes = sheet.panel(place, _PANELS[metric], ", ".join(sweep.paths))
             _draw_sweep(axes, sweep, row_styles, metric)
             _label_levels(axes, sweep, sheet.panel_width)
             for result, style in zip(plain, row_styles[len(sweep.lines) :], strict=True):

@@ -10,7 +10,8 @@ from outrider.runs.comparison import Figure
 
 Painters = dict[str, Callable[[list[Result], Palette], Drawing | None]]
 
-ACROSS_ENVIRONMENTS: Painters = {"improvement": scores.improvement, "profiles": scores.profiles}
+_USUAL_ACROSS: Painters = {"improvement": scores.improvement, "profiles": scores.profiles}
+_ACROSS_ON_REQUEST: dict[Figure, Painters] = {"normalised": {"normalised": scores.normalised}}
 _USUAL: Painters = {
     "ablation": ablations.ablation,
     "curves": learning.curves,
@@ -34,8 +35,17 @@ _ON_REQUEST: dict[Figure, Painters] = {
         "test-successes": learning.greedy_successes,
         "test-starts": episodes.greedy_starts,
     },
+    "shift": {"shift": learning.shift},
 }
 
 
 def for_one_environment(requested: tuple[Figure, ...]) -> Painters:
-    return _USUAL | {name: draw for kind in requested for name, draw in _ON_REQUEST[kind].items()}
+    return _USUAL | _chosen(_ON_REQUEST, requested)
+
+
+def across_environments(requested: tuple[Figure, ...]) -> Painters:
+    return _chosen(_ACROSS_ON_REQUEST, requested) | _USUAL_ACROSS
+
+
+def _chosen(offered: dict[Figure, Painters], requested: tuple[Figure, ...]) -> Painters:
+    return {name: draw for kind in requested for name, draw in offered.get(kind, {}).items()}

@@ -5,11 +5,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from outrider.analysis.curves import SMOOTHING, Curve, by_episode, by_step, smoothed
+from outrider.analysis.curves import (
+    SMOOTHING,
+    Curve,
+    by_clock,
+    by_episode,
+    by_step,
+    evaluated,
+    smoothed,
+)
 from outrider.analysis.figures.lines import Panel, line_figure
 from outrider.analysis.figures.sheet import Drawing
 from outrider.analysis.figures.styles import Palette
-from outrider.analysis.metrics import by_seed, column
+from outrider.analysis.metrics import Mode, by_seed, column
 from outrider.analysis.results import Result
 
 UPDATE_SIZE_STEPS = 500
@@ -27,13 +35,11 @@ def curves(results: list[Result], palette: Palette) -> Drawing | None:
     def training(result: Result) -> Curve | None:
         return by_step(result.run, "episodes", smoothed(_added(result, "return")))
 
-    def greedy(result: Result) -> Curve | None:
-        return by_step(result.run, "evaluations", by_seed(result.run, "evaluations", "return"))
-
     threshold = results[0].run.record.task.threshold
     panels = [
         Panel("Training return", "steps", training, threshold),
-        Panel("Greedy return", "steps", greedy, threshold),
+        Panel("Greedy return", "steps", _evaluations("step", "greedy"), threshold),
+        Panel("Sampled return", "steps", _evaluations("step", "sampled"), threshold),
         Panel("Training return, mean ± SD", "episode", _each_episode("return"), threshold),
     ]
     caption = (
@@ -41,6 +47,8 @@ def curves(results: list[Result], palette: Palette) -> Drawing | None:
         "its last value. By episode: the mean ± one standard deviation, as far as every seed got. "
         f"Training returns are {_SMOOTHED}."
     )
+    if any(result.run.record.protocol.sampled for result in results):
+        caption += " Sampled evaluations draw their actions from the policy."
     dotted = "" if threshold is None else " The thin dotted line is the task's threshold."
     return line_figure(results, palette, panels, "Learning curves", caption + dotted)
 
@@ -91,6 +99,35 @@ def novelty(results: list[Result], palette: Palette) -> Drawing | None:
     panels = [Panel(name, "episode", _each_episode(of)) for name, of in columns.items()]
     caption = f"A state is novel while its cell has under 5 visits. All are {_SMOOTHED}. {_SPREAD}"
     return line_figure(results, palette, panels, "Return, bonus and novelty", caption)
+
+
+def shift(results: list[Result], palette: Palette) -> Drawing | None:
+    if not any("importance_weight" in result.run.episodes for result in results):
+        return None
+
+    def logged(name: str) -> Callable[[Result], Curve | None]:
+        def curve(result: Result) -> Curve | None:
+            counts = [index + 1 for index in by_seed(result.run, "episodes", "episode")]
+            return by_clock(counts, smoothed(_added(result, name)))
+
+        return curve
+
+    panels = [
+        Panel("Greedy return", "episode", _evaluations("episode", "greedy")),
+        Panel("Training return", "episode", logged("return")),
+        Panel("Mean importance weight", "episode", logged("importance_weight")),
+        Panel("KL(exploiter || explorer)", "episode", logged("divergence")),
+    ]
+    caption = (
+        "How far the exploiter, which is evaluated, is from the explorer, which plays the training "
+        "episodes. Equal policies have a weight of 1 and a divergence of 0. Lines are "
+        f"interquartile means with 95% intervals; the last three panels are {_SMOOTHED}."
+    )
+    return line_figure(results, palette, panels, "Distribution shift", caption)
+
+
+def _evaluations(clock: str, mode: Mode) -> Callable[[Result], Curve | None]:
+    return lambda result: by_clock(*evaluated(result.run, clock, mode))
 
 
 def _added(result: Result, *names: str, table: str = "episodes") -> list[np.ndarray]:

@@ -1,13 +1,16 @@
-"""Final scores: interval plots, the probability of improvement and performance profiles."""
+"""Scores with their intervals, and comparisons across environments."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from outrider.analysis import rankings
+from outrider.analysis.curves import Curve
+from outrider.analysis.families import Family, normalised_curve
 from outrider.analysis.figures.lines import Panel, line_figure
 from outrider.analysis.figures.sheet import CHARACTER, MUTED, WIDTH, Drawing, Sheet, shortened
 from outrider.analysis.figures.styles import Palette, Style
 from outrider.analysis.intervals import Estimate
+from outrider.analysis.metrics import Mode, budget_clock
 from outrider.analysis.results import Result, by_env
 from outrider.analysis.wording import NEVER, plural
 
@@ -78,10 +81,24 @@ def profiles(results: list[Result], palette: Palette) -> Drawing | None:
     return line_figure(list(curves), palette, [panel], title, caption + _left_out(results))
 
 
+def normalised(results: list[Result], palette: Palette) -> Drawing | None:
+    family = Family.of(results)
+    lines = {entries[0]: entries for entries in family.entries.values()}
+    clock = budget_clock(*(result.run for entries in lines.values() for result in entries))
+
+    def panel(mode: Mode) -> Panel:
+        def curve(first: Result) -> Curve | None:
+            return normalised_curve(lines[first], clock, mode)
+
+        return Panel(f"Normalised {mode} return", f"{clock}s", curve, threshold=1.0)
+
+    caption = f"{family.caption} The thin dotted line is the optimum."
+    panels = [panel("greedy"), panel("sampled")]
+    return line_figure(list(lines), palette, panels, "Normalised learning curves", caption)
+
+
 def _left_out(results: list[Result]) -> str:
-    complete = rankings.contenders(results)
-    labels = dict.fromkeys(r.entry.label for r in results if r.entry.label not in complete)
-    return f" Left out, for want of a score somewhere: {'; '.join(labels)}." if labels else ""
+    return rankings.left_out(results, rankings.contenders(results))
 
 
 def _sheet(styles: list[Style], columns: int, width: float) -> Sheet:

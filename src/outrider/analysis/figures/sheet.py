@@ -174,7 +174,7 @@ def _legend_columns(labels: list[str], width: float) -> int:
     return max(1, len(labels) if sum(widths) <= room else int(room / max(widths)))
 
 
-def shortened(text: str, length: int = 52) -> str:
+def shortened(text: str, length: int = 60) -> str:
     """Cut in the middle, since the labels of one experiment tend to differ at the end."""
     text = " ".join(printable(text).split())
     if len(text) <= length:
