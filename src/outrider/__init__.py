@@ -3,22 +3,25 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from outrider import envs
 from outrider.api import compare, evaluate, load, report, study, summary, train
 from outrider.core.errors import InputError, OutriderError, TrainingError
 
 if TYPE_CHECKING:
-    from outrider.agents import Agent
+    from outrider.agents import Agent, Decoupled
     from outrider.runs.comparison import Comparison
     from outrider.runs.run import Run
 
 __all__ = [
     "Agent",
     "Comparison",
+    "Decoupled",
     "InputError",
     "OutriderError",
     "Run",
     "TrainingError",
     "compare",
+    "envs",
     "evaluate",
     "load",
     "report",
@@ -28,7 +31,12 @@ __all__ = [
 ]
 
 # These import JAX, which `outrider --help` has no use for.
-_LAZY = {"Agent": "agents", "Comparison": "runs.comparison", "Run": "runs.run"}
+_LAZY = {
+    "Agent": "agents",
+    "Decoupled": "agents",
+    "Comparison": "runs.comparison",
+    "Run": "runs.run",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from outrider import bonuses, learners, selectors
-from outrider.agents.presets import ANY_TASK, PRESETS, TUNED, Settings
+from outrider.agents import derl
+from outrider.agents.decoupled import Decoupled, Decoupling
+from outrider.agents.presets import ANY_TASK, BESIDE_E3B, IN_PRODUCT, PRESETS, TUNED, Settings
 from outrider.agents.single import Agent
 from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError, unknown
@@ -23,12 +25,14 @@ LEARNERS = [
     if issubclass(part, AbstractLearner) and not issubclass(part, AbstractModifier)
 ]
 ADDITIONS = [name for name in PARTS if name not in LEARNERS]
+PARTS[Decoupling.name] = Decoupling
+DERL = "derl"
 
 
 def build(method: Method, task: str | None = None) -> AbstractAgent:
     """The agent for a name, or the one given, with the presets for the task of that id."""
     if isinstance(method, AbstractAgent):
-        return _preset(method, TUNED.get(method.parts["learner"].name, {}), task)
+        return _preset(method, None, task, {})
     if not isinstance(method, str):
         raise InputError(f"A method is a name such as 'dqn+count' or an Agent, not {method!r}.")
     head, *additions = (word.strip() for word in method.split("+"))
@@ -39,20 +43,32 @@ def build(method: Method, task: str | None = None) -> AbstractAgent:
     for name in additions:
         if name in LEARNERS or name in PRESETS:
             raise InputError(f"A method has one learner, and {method!r} has {head} and {name}.")
-        if name not in ADDITIONS:
-            raise unknown("addition", name, ADDITIONS)
+        if name not in (*ADDITIONS, DERL):
+            raise unknown("addition", name, [*ADDITIONS, DERL])
     preset = PRESETS.get(head)
-    names = [*(preset.parts if preset else [head]), *additions]
-    by_task = (preset and preset.settings) or TUNED.get(names[0], {})
-    return _preset(Agent(*(PARTS[name]() for name in names)), by_task, task)
+    names = [*(preset.parts if preset else [head]), *(x for x in additions if x != DERL)]
+    agent = (Decoupled if Decoupling.name in names else Agent)(*(PARTS[name]() for name in names))
+    forms = derl.bonus_settings(agent.words[0], task) if DERL in additions else {}
+    if forms and not forms.keys() & agent.settings().keys():
+        raise InputError("derl changes count, hash-count, icm, rnd and ride; add one of them.")
+    return _preset(agent, preset and preset.settings, task, forms)
 
 
-def _preset(agent: AbstractAgent, by_task: dict[str, Settings], task: str | None) -> AbstractAgent:
+def _preset(
+    agent: AbstractAgent, by_task: dict[str, Settings] | None, task: str | None, last: Settings
+) -> AbstractAgent:
     """Apply presets to the fields that the agent's author left out."""
+    by_task = by_task or TUNED.get(agent.words[0], {})
     given = {(name, field) for name, part in agent.parts.items() for field in part.given}
     settings = by_task.get(ANY_TASK, {}) | by_task.get(task or ANY_TASK, {})
+    if "product" in agent.parts:
+        settings |= IN_PRODUCT | (BESIDE_E3B if "e3b" in agent.parts else {})
     return agent.configured(
-        {path: x for path, x in settings.items() if tuple(path.split(".")[:2]) not in given}
+        {
+            path: x
+            for path, x in (settings | last).items()
+            if tuple(path.split(".")[:2]) not in given
+        }
     )
 
 
@@ -60,7 +76,7 @@ def name_of(method: Method) -> str:
     """What tables call a method."""
     if isinstance(method, str):
         return "+".join(word.strip() for word in method.split("+"))
-    return "+".join(part.name for part in method.parts.values() if part.name != "epsilon")
+    return "+".join(method.words)
 
 
 def check_paths(paths: Iterable[str], agents: Iterable[AbstractAgent]) -> None:

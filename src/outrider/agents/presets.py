@@ -1,9 +1,9 @@
 """Settings that suit a task, and the published ones."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Settings = dict[str, Any]
-ANY_TASK = "*"
+from outrider.agents import derl
+from outrider.agents.derl import ANY_TASK, Settings
 
 
 class Preset(NamedTuple):
@@ -17,7 +17,10 @@ class Preset(NamedTuple):
 
 # By learner, then task. Tuned on seeds from 1000 up, which no reported result uses.
 TUNED: dict[str, dict[str, Settings]] = {
+    **derl.LEARNERS,
     "dqn": {
+        # Every sampled step is compared with the whole ring, so it keeps one step in ten.
+        ANY_TASK: {"re3.capacity": 1000, "re3.interval": 10},
         "CartPole-v1": {"learner.n_step": 3},
         "MountainCar-v0": {"learner.n_step": 3, "epsilon.span": 0.02, "epsilon.end": 0.01},
         "Taxi-v4": {
@@ -41,6 +44,10 @@ TUNED: dict[str, dict[str, Settings]] = {
         "MountainCar-v0": {"learner.cells.bins": (72, 28)},
     },
 }
+
+# A factor must not be negative, and one episodic factor is enough.
+IN_PRODUCT = {"rnd.normalise": "rms"}
+BESIDE_E3B = {"noveld.first_visit": False}
 
 _ZOO_FIELDS = (
     "learner.learning_rate",
@@ -69,6 +76,9 @@ def _zoo(*values: float) -> Settings:
 PRESETS = {
     "gnn-irl": Preset(("dqn", "graph"), "DQN with a bonus from a trained graph network"),
     "gnn-irl-paper": Preset(("dqn", "centrality"), "DQN with the GNN-IRL paper's own equations"),
+    "dea2c": Preset(("a2c", "a2c", "decoupled"), "An A2C explorer and an A2C exploiter"),
+    "deppo": Preset(("a2c", "ppo", "decoupled"), "An A2C explorer and a PPO exploiter"),
+    "dedqn": Preset(("a2c", "dqn", "decoupled"), "An A2C explorer and a DQN exploiter"),
     "dqn-zoo": Preset(
         ("dqn",),
         "DQN as tuned in RL Baselines3 Zoo",

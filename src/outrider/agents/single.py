@@ -1,17 +1,26 @@
 """One learner with its additions."""
 
 import functools
+import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from outrider.bonuses import Count
+from outrider.bonuses import E3B, RND, Count, Product
 from outrider.core.agent import AbstractAgent
 from outrider.core.bonus import AbstractBonus
 from outrider.core.errors import InputError
-from outrider.core.learner import AbstractLearner, AbstractModifier, Actions, Diagnostics
+from outrider.core.learner import (
+    PAID,
+    AbstractLearner,
+    AbstractModifier,
+    Actions,
+    Diagnostics,
+    Rewards,
+)
 from outrider.core.part import Part
 from outrider.core.random import stream
 from outrider.core.selector import AbstractSelector, AbstractValueLearner
@@ -19,6 +28,8 @@ from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.learners import BiPaRS, Uniform
 from outrider.selectors import EpsilonGreedy
+
+Update = Callable[[Any, Batch, Rewards, Array, Clock], tuple[Any, Diagnostics]]
 
 
 class AgentState(NamedTuple):
@@ -33,6 +44,7 @@ class Agent(AbstractAgent[AgentState]):
     learner: AbstractLearner
     modifiers: tuple[AbstractModifier, ...]
     bonuses: tuple[AbstractBonus, ...]
+    product: Product | None
 
     def __init__(self, learner: AbstractLearner, *additions: Part) -> None:
         _check(learner, additions)
@@ -45,6 +57,11 @@ class Agent(AbstractAgent[AgentState]):
         ]
         if isinstance(learner, AbstractValueLearner) and not selectors:
             selectors = [EpsilonGreedy()]
+        self.product = next((part for part in additions if isinstance(part, Product)), None)
+        if self.product and not bonuses:
+            bonuses = [E3B(), RND()]
+        if self.product and len(bonuses) < 2:
+            raise InputError("product multiplies two bonuses or more, as in 'ppo+e3b+rnd+product'.")
         if any(isinstance(part, BiPaRS) for part in wrappers) and not bonuses:
             bonuses = [Count()]
         self.learner = learner
@@ -56,8 +73,12 @@ class Agent(AbstractAgent[AgentState]):
 
     @property
     def parts(self) -> dict[str, Part]:
-        additions = {part.name: part for part in (*self.modifiers, *self.bonuses)}
-        return {"learner": self.learner, **additions}
+        additions = *self.modifiers, *self.bonuses, self.product
+        return {"learner": self.learner, **{part.name: part for part in additions if part}}
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(part.name for part in self.parts.values() if part.name != "epsilon")
 
     @property
     def exploiter(self) -> AbstractLearner:
@@ -79,7 +100,7 @@ class Agent(AbstractAgent[AgentState]):
             for bonus in self.bonuses
         }
         blank = Transition.blank(spaces, learner.copies)._replace(record=learner.blank_record())
-        example = self._with_records(bonuses, blank)
+        example = self._stored(self._with_records(bonuses, blank), blank.reward)
         return AgentState(learner.init(spaces, example, stream(key, "learner")), bonuses)
 
     def act(
@@ -98,20 +119,28 @@ class Agent(AbstractAgent[AgentState]):
             )
             for bonus in self.bonuses
         }
-        learner = self.exploiter.remember(state.learner, step, clock)
-        return AgentState(learner, bonuses), self._bonus(bonuses, step, clock)
+        bonus = self._bonus(bonuses, step, clock)
+        learner = self.exploiter.remember(state.learner, self._stored(step, bonus), clock)
+        return AgentState(learner, bonuses), bonus
 
     def learn(
-        self, state: AgentState, clock: Clock, key: PRNGKeyArray
+        self,
+        state: AgentState,
+        clock: Clock,
+        key: PRNGKeyArray,
+        update: Update | None = None,
+        diagnostics: tuple[str, ...] | None = None,
     ) -> tuple[AgentState, Diagnostics]:
+        """Another agent may pass an `update` in place of the learner's, with its `diagnostics`."""
         learner = self.exploiter
+        improve = update or learner.update
 
-        def update(number: Array, carry: tuple[AgentState, Diagnostics]) -> tuple[Any, Diagnostics]:
+        def one(number: Array, carry: tuple[AgentState, Diagnostics]) -> tuple[Any, Diagnostics]:
             state, sums = carry
             update_key = jax.random.fold_in(key, number)
             batch = learner.sample(state.learner, clock, update_key)
             rewards = self.rewards(state, batch, clock)
-            learned, diagnostics = learner.update(state.learner, batch, rewards, number, clock)
+            learned, diagnostics = improve(state.learner, batch, rewards, number, clock)
             bonuses = {
                 bonus.name: bonus.learn(
                     state.bonuses[bonus.name],
@@ -123,22 +152,23 @@ class Agent(AbstractAgent[AgentState]):
             return AgentState(learned, bonuses), jax.tree.map(jnp.add, sums, diagnostics)
 
         done, due = learner.updates_by(clock.tick), learner.updates_by(clock.tick + 1)
-        sums = {name: jnp.zeros(()) for name in learner.diagnostics}
-        state, sums = jax.lax.fori_loop(done, due, update, (state, sums))
+        sums = {name: jnp.zeros(()) for name in diagnostics or learner.diagnostics}
+        state, sums = jax.lax.fori_loop(done, due, one, (state, sums))
         return state, sums | {"updates": (due - done).astype(jnp.float32)}
 
     def rewards(
         self, state: AgentState, batch: Batch, clock: Clock
     ) -> Float[Array, "rows columns"]:
-        """What the learner trains on: the task's reward and the bonuses as they stand now."""
+        """What the learner trains on: the task's reward and the bonuses as they stand now,
+        or for an on-policy learner as they stood."""
         task = batch.steps.reward
         for bonus in self.bonuses:
             task *= bonus.task_weight
-        return (
-            task + self._bonus(state.bonuses, batch.flat(), clock).reshape(task.shape)
-            if self.bonuses
-            else task
-        )
+        if not self.bonuses:
+            return task
+        if self.learner.on_policy:
+            return task + batch.steps.record[PAID]
+        return task + self._bonus(state.bonuses, batch.flat(), clock).reshape(task.shape)
 
     def gauges(self, state: AgentState) -> Diagnostics:
         return {
@@ -156,10 +186,18 @@ class Agent(AbstractAgent[AgentState]):
         return step._replace(record={"learner": step.record, **records})
 
     def _bonus(self, states: dict[str, Any], steps: Transition, clock: Clock) -> Array:
-        total = jnp.zeros_like(steps.reward)
-        for bonus in self.bonuses:
-            total += bonus.weight(clock) * bonus.reward(states[bonus.name], _for(bonus, steps))
-        return total
+        terms = [
+            bonus.weight(clock) * bonus.reward(states[bonus.name], _for(bonus, steps))
+            for bonus in self.bonuses
+        ]
+        if self.product:
+            return functools.reduce(operator.mul, terms)
+        return sum(terms, jnp.zeros_like(steps.reward))
+
+    def _stored(self, step: Transition, bonus: Array) -> Transition:
+        if not self.learner.on_policy:
+            return step
+        return step._replace(record=step.record | {PAID: bonus})
 
 
 def _for(part: Part, steps: Transition) -> Transition:
@@ -171,7 +209,7 @@ def _check(learner: object, additions: tuple[Part, ...]) -> None:
         raise InputError(f"An agent starts with a learner such as DQN(), not {learner!r}.")
     names = ["learner"]
     for part in additions:
-        if not isinstance(part, AbstractBonus | AbstractModifier):
+        if not isinstance(part, AbstractBonus | AbstractModifier | Product):
             raise InputError(f"An addition is a bonus or a selector such as Count(), not {part!r}.")
         if part.name in names:
             raise InputError(f"{part.name} is in the method twice.")

@@ -27,6 +27,16 @@ class AbstractAgent(eqx.Module, Generic[State]):
     def exploiter(self) -> AbstractLearner:
         """The learner whose greedy policy is evaluated and saved."""
 
+    @property
+    @abc.abstractmethod
+    def words(self) -> tuple[str, ...]:
+        """The method's name, word by word: the learner's, then the additions'."""
+
+    @property
+    def diagnostics(self) -> tuple[str, ...]:
+        """The names of the numbers that `learn` sums."""
+        return self.exploiter.diagnostics
+
     @abc.abstractmethod
     def configured(self, settings: dict[str, Any]) -> Self:
         """Return a copy with those of `settings` applied that belong to its parts."""

@@ -2,10 +2,11 @@
 
 import abc
 from dataclasses import KW_ONLY
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
+from msgspec import Meta
 
 from outrider.core.part import Part
 from outrider.core.spaces import Spaces
@@ -19,7 +20,8 @@ class AbstractBonus(Part, Generic[State]):
     """A reward that the learner trains on beside the task's: `task_weight * r + weight * b`.
 
     Replay holds only the task's reward, and `reward` is called on every sampled batch, so a
-    bonus is never stale. What cannot be worked out later belongs in `record`.
+    bonus is never stale. What cannot be worked out later belongs in `record`. An on-policy
+    learner trains on each bonus as it stood just after its step was observed.
     """
 
     _: KW_ONLY
@@ -28,6 +30,8 @@ class AbstractBonus(Part, Generic[State]):
     """The last share of the budget, over which the bonus falls linearly to zero."""
     decay: Fraction = 1.0
     """A factor applied once for each finished episode."""
+    step_decay: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    """The share of the bonus that is lost at each tick."""
     task_weight: NonNegative = 1.0
 
     @abc.abstractmethod
@@ -58,4 +62,6 @@ class AbstractBonus(Part, Generic[State]):
         """`scale`, after fading and decay."""
         left = 1 - clock.progress
         faded = jnp.where(left < self.fade, left / jnp.maximum(self.fade, 1e-9), 1)
-        return self.scale * faded * self.decay ** clock.episode.astype(jnp.float32)
+        # In single precision, 1 - step_decay would round away a small decay.
+        kept = jnp.exp(jnp.log1p(-self.step_decay) * clock.tick)
+        return self.scale * faded * self.decay ** clock.episode.astype(jnp.float32) * kept

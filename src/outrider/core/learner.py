@@ -4,10 +4,12 @@ import abc
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from outrider.core.part import Part
-from outrider.core.random import best
+from outrider.core.random import best, indices, stream
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
 
@@ -15,6 +17,9 @@ State = TypeVar("State")
 Rewards = Float[Array, "rows columns"]
 Actions = Int[Array, " environments"]
 Diagnostics = dict[str, Float[Array, ""]]
+
+SAMPLED_EPSILON = 0.05
+PAID = "bonus paid"
 
 
 class AbstractLearner(Part, Generic[State]):
@@ -27,6 +32,11 @@ class AbstractLearner(Part, Generic[State]):
     def copies(self) -> int:
         """How many copies of the environment one seed steps together."""
         return 1
+
+    @property
+    def on_policy(self) -> bool:
+        """Whether it learns from its latest steps alone. Their records then hold `PAID` too."""
+        return False
 
     @property
     def diagnostics(self) -> tuple[str, ...]:
@@ -82,6 +92,15 @@ class AbstractLearner(Part, Generic[State]):
     ) -> tuple[Any, Actions]:
         """Act greedily."""
         return memory, best(key, self.scores(weights, obs))
+
+    def draw(
+        self, weights: Any, memory: Any, obs: Observations, key: PRNGKeyArray
+    ) -> tuple[Any, Actions]:
+        """Act by sampling: unless the learner has a stochastic policy, at random one time in 20."""
+        memory, actions = self.exploit(weights, memory, obs, key)
+        count = self.scores(weights, obs).shape[-1]
+        random = jax.random.uniform(stream(key, "epsilon"), actions.shape) < SAMPLED_EPSILON
+        return memory, jnp.where(random, indices(stream(key, "any"), actions.shape, count), actions)
 
 
 class AbstractGradientLearner(AbstractLearner[State]):

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 MIN_DEVIATION = 1e-8
+CLIP = 5.0
 
 
 class Moments(NamedTuple):
@@ -23,6 +24,14 @@ class Moments(NamedTuple):
     def deviation(self) -> Float[Array, "*shape"]:
         """Floored, so that dividing by it is finite after one sample or a constant batch."""
         return jnp.maximum(jnp.sqrt(self.variance), MIN_DEVIATION)
+
+    def standardised(self, x: Float[Array, "*batch entries"], clip: float = CLIP) -> Array:
+        """`x` with its first entries, those that these moments cover, in clipped deviations."""
+        count = len(self.mean)
+        covered = x[..., :count]
+        mean, deviation = (jnp.broadcast_to(m, covered.shape) for m in (self.mean, self.deviation))
+        standard = jnp.clip((covered - mean) / deviation, -clip, clip)
+        return jnp.concatenate([standard, x[..., count:]], -1)
 
     def update(
         self, batch: Float[Array, " samples *shape"], memory: Array | float = jnp.inf

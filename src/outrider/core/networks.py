@@ -1,6 +1,8 @@
 """Multilayer perceptrons over observations."""
 
 import itertools
+import math
+from typing import Literal
 
 import equinox as eqx
 import jax
@@ -12,6 +14,9 @@ from outrider.core.spaces import Real, Spaces
 from outrider.core.transition import Observations
 
 INPUT_RANGE = 2.0
+HIDDEN_GAIN = math.sqrt(2)
+
+Activation = Literal["relu", "tanh"]
 
 
 def relu(x: Array) -> Array:
@@ -60,6 +65,18 @@ def linear_layers(shapes: list[tuple[int, int]], key: PRNGKeyArray) -> list[Line
     return layers
 
 
+def orthogonal_layers(
+    shapes: list[tuple[int, int]], key: PRNGKeyArray, last_gain: float = HIDDEN_GAIN
+) -> list[Linear]:
+    """Orthogonal layers (Saxe et al., 2014) with zero biases and a gain of sqrt(2)."""
+    gains = [HIDDEN_GAIN] * (len(shapes) - 1) + [last_gain]
+    keys = jax.random.split(key, len(shapes))
+    return [
+        Linear(jax.nn.initializers.orthogonal(gain)(key, shape), jnp.zeros(shape[1]))
+        for shape, gain, key in zip(shapes, gains, keys, strict=True)
+    ]
+
+
 def scale_reals(reals: tuple[Real, ...], x: Float[Array, "*batch reals"]) -> Array:
     """Map each usual range to ±2. Unbounded entries go through asinh, which tames large values."""
     bounds = [(real.low, real.high) for real in reals]
@@ -72,11 +89,15 @@ def scale_reals(reals: tuple[Real, ...], x: Float[Array, "*batch reals"]) -> Arr
 
 
 class Network(eqx.Module):
-    """A ReLU network whose first layer looks categories up, in place of a one-hot product."""
+    """A network whose first layer looks categories up, in place of a one-hot product.
+
+    With `last_gain`, its layers start orthogonal, and the last one has that gain.
+    """
 
     layers: list[Linear]
     spaces: Spaces = eqx.field(static=True)
     scale_inputs: bool = eqx.field(static=True)
+    activation: Activation = eqx.field(static=True)
 
     def __init__(
         self,
@@ -85,17 +106,21 @@ class Network(eqx.Module):
         outputs: int,
         key: PRNGKeyArray,
         scale_inputs: bool = True,
+        activation: Activation = "relu",
+        last_gain: float | None = None,
     ) -> None:
-        inputs = len(spaces.reals) + sum(category.size for category in spaces.categories)
-        shapes = list(itertools.pairwise([inputs, *hidden, outputs]))
-        self.layers = linear_layers(shapes, key)
+        shapes = list(itertools.pairwise([spaces.inputs, *hidden, outputs]))
+        self.layers = (
+            orthogonal_layers(shapes, key, last_gain) if last_gain else linear_layers(shapes, key)
+        )
+        self.activation = activation
         self.spaces = spaces
         self.scale_inputs = scale_inputs
 
     def __call__(self, obs: Observations) -> Float[Array, "*batch outputs"]:
         x = self._first_layer(obs)
         for layer in self.layers[1:]:
-            x = layer(relu(x))
+            x = layer(relu(x) if self.activation == "relu" else jnp.tanh(x))
         return x
 
     def _first_layer(self, obs: Observations) -> Array:

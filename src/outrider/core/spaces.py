@@ -38,6 +38,16 @@ class Spaces(Struct, frozen=True):
         return len(self.reals) + len(self.categories)
 
     @property
+    def inputs(self) -> int:
+        """The width of an observation with its categories written one-hot."""
+        return len(self.reals) + sum(category.size for category in self.categories)
+
+    @classmethod
+    def of_reals(cls, count: int, actions: int = 0) -> "Spaces":
+        """Spaces for a network that reads a plain vector."""
+        return cls(actions, tuple(Real(str(entry)) for entry in range(count)))
+
+    @property
     def axes(self) -> tuple[Real | Category, ...]:
         """The directions in which cells differ."""
         return self.reals + (self.digits or self.categories)

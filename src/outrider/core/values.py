@@ -21,6 +21,7 @@ NonNegative = Annotated[float, Meta(ge=0, le=MAX_REAL)]
 Positive = Annotated[float, Meta(gt=0, le=MAX_REAL)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 PositiveFraction = Annotated[float, Meta(gt=0, le=1)]
+Copies = Annotated[int, Meta(ge=1, le=4096)]
 Widths = Annotated[tuple[Annotated[int, Meta(ge=1, le=65_536)], ...], Meta(max_length=32)]
 
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from outrider.core.errors import InputError
 from outrider.core.spaces import Category, Real, Spaces
+from outrider.envs.one_hot import OneHot
 
 Path = tuple[str | int, ...]
 
@@ -34,9 +35,13 @@ class Codec(Struct, frozen=True):
     action_sizes: tuple[int, ...]
     action_shape: tuple[int, ...]
     action_type: str = "int64"
+    one_hot: tuple[int, ...] = ()
+    """Which of the pieces are one-hot arrays, and so become their index."""
 
     def encode(self, obs: Any) -> np.ndarray:
         pieces = [functools.reduce(operator.getitem, path, obs) for path in self.paths]
+        for piece in self.one_hot:
+            pieces[piece] = _hot_index(pieces[piece])
         vector = np.concatenate(pieces, axis=None, dtype=np.float64)
         if len(vector) != self.width:
             raise InputError(f"An observation has {len(vector)} numbers, not {self.width}: {obs!r}")
@@ -51,11 +56,19 @@ class Codec(Struct, frozen=True):
         return choices.reshape(self.action_shape).astype(self.action_type)
 
 
+def _hot_index(array: Any) -> int:
+    entries = np.ravel(array)
+    hot = np.flatnonzero(entries != 0)
+    if len(hot) > 1 or (len(hot) and entries[hot[0]] != 1):
+        raise InputError(f"An observation is not one-hot, as its space says: {array!r}")
+    return int(hot[0]) if len(hot) else len(entries)
+
+
 def describe(observations: gym.Space, actions: gym.Space) -> tuple[Spaces, Codec]:
     """Lay out an environment's spaces, or refuse those that cannot be handled."""
     leaves = list(_leaves(observations, ()))
-    boxes = [(path, space) for path, space in leaves if isinstance(space, gym.Box)]
-    choices = [(path, _choices(space)) for path, space in leaves if not isinstance(space, gym.Box)]
+    boxes = [(path, space) for path, space in leaves if _is_real(space)]
+    choices = [(path, _choices(space)) for path, space in leaves if not _is_real(space)]
     count = sum(space.low.size for _, space in boxes)
     reals = tuple(real for path, space in boxes for real in _reals(path, space, count))
     categories = tuple(
@@ -77,10 +90,15 @@ def describe(observations: gym.Space, actions: gym.Space) -> tuple[Spaces, Codec
     paths = tuple(path for path, _ in boxes + choices)
     starts = tuple(start for _, (starts, _) in choices for start in starts)
     acting = action_starts, action_sizes, actions.shape or (), np.dtype(actions.dtype).name
-    return spaces, Codec(paths, starts, spaces.width, *acting)
+    one_hot = tuple(paths.index(path) for path, space in leaves if isinstance(space, OneHot))
+    return spaces, Codec(paths, starts, spaces.width, *acting, one_hot)
 
 
 _DISCRETE = gym.Discrete | gym.MultiDiscrete | gym.MultiBinary
+
+
+def _is_real(space: gym.Space) -> bool:
+    return isinstance(space, gym.Box) and not isinstance(space, OneHot)
 
 
 def _leaves(space: gym.Space, path: Path) -> Iterator[tuple[Path, Any]]:
@@ -99,6 +117,8 @@ def _leaves(space: gym.Space, path: Path) -> Iterator[tuple[Path, Any]]:
 
 def _choices(space: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The first value and the number of values of each entry of a discrete space."""
+    if isinstance(space, OneHot):
+        return (0,), (space.choices,)
     if isinstance(space, gym.MultiBinary):
         return (0,) * math.prod(space.shape), (2,) * math.prod(space.shape)
     sizes = space.n if isinstance(space, gym.Discrete) else space.nvec

@@ -29,6 +29,10 @@ class AbstractDynamics(eqx.Module):
     def observe(self, state: Any) -> Float[Array, " width"]:
         return state
 
+    def achieved(self, state: Any) -> Bool[Array, ""] | None:
+        """What `info["success"]` would say in this state; None leaves it to the task's rule."""
+        return None
+
 
 class Episode(NamedTuple):
     state: Any
@@ -67,5 +71,6 @@ class Compiled(AbstractEnvironments):
             self._reset(key),
             (Episode(state, length), next_obs),
         )
-        success = succeeded(self.success, reward, terminated, truncated)
+        if (success := self.dynamics.achieved(state)) is None:
+            success = succeeded(self.success, reward, terminated, truncated)
         return episode, Outcome(next_obs, reward, terminated, truncated, success, obs)

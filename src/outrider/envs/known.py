@@ -1,4 +1,4 @@
-"""What is known of Gymnasium's own tasks: ranges, names, success and compiled twins."""
+"""What is known of Gymnasium's tasks and ours: ranges, names, success and compiled twins."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -27,11 +27,18 @@ class Known(NamedTuple):
     """Fields of `Spaces` that improve on what the observation space says."""
     twin: Callable[[Any], AbstractDynamics | None] = _no_twin
     """The compiled form of an environment as it was made, if its arguments allow one."""
+    optimum: Callable[[Any], float | None] = lambda env: None
 
 
 def _board(rows: int, columns: int, *others: Category) -> dict[str, Any]:
     digits = (Category("row", int(rows)), Category("column", int(columns)), *others)
     return {"digits": digits, "map_axes": (1, 0)}
+
+
+def _deep_sea(env: Any) -> dict[str, Any]:
+    # The blank observation at the end counts as a further row. Axes of noise come first.
+    noise = env.twin.noise
+    return _board(env.size + 1, env.size) | {"map_axes": (noise + 1, noise)}
 
 
 def _frozen_lake(env: Any) -> Tabular | None:
@@ -95,6 +102,12 @@ KNOWN = {
     ),
     "gymnasium.envs.toy_text.cliffwalking.CliffWalkingEnv": Known(
         "terminated", lambda env: _board(*env.shape), Tabular
+    ),
+    "outrider.envs.deep_sea.DeepSeaEnv": Known(
+        "rewarded", _deep_sea, lambda env: env.twin, lambda env: env.optimum
+    ),
+    "outrider.envs.hallway.HallwayEnv": Known(
+        "rewarded", twin=lambda env: env.twin, optimum=lambda env: env.optimum
     ),
 }
 

@@ -25,3 +25,5 @@ class TaskRecord(Struct, frozen=True):
     time_limit: int | None
     threshold: float | None
     """The mean return at which the task counts as solved."""
+    optimum: float | None = None
+    """The best return possible, where it is known."""

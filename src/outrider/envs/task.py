@@ -33,6 +33,9 @@ class Task(NamedTuple):
     preset: str | None
     """The id whose tuned settings apply."""
 
+    def named(self, name: str) -> "Task":
+        return self._replace(record=replace(self.record, name=name))
+
     def environments(self) -> AbstractEnvironments:
         record = self.record
         if self.dynamics is None:
@@ -73,12 +76,13 @@ def _inspect(
     spaces, codec = describe(instance.observation_space, instance.action_space)
     # A wrapper may change what observations and rewards mean.
     unaltered = spec is not None and not spec.additional_wrappers
-    threshold = None
+    threshold = optimum = None
     if spec and unaltered:
         spaces = replace(spaces, **known.layout(inner))
         # A threshold holds for its own time limit: CartPole cut to 200 steps never earns 475.
         if spec.max_episode_steps == gymnasium.registry.get(spec.id, spec).max_episode_steps:
             threshold = THRESHOLDS.get(spec.id, spec.reward_threshold)
+            optimum = known.optimum(inner)
     dynamics = known.twin(inner) if compiled and env_id and unaltered else None
     record = TaskRecord(
         name=spec.id if spec else type(inner).__name__,
@@ -94,6 +98,7 @@ def _inspect(
         success=known.success,
         time_limit=spec.max_episode_steps if spec else None,
         threshold=None if threshold is None else float(threshold),
+        optimum=optimum,
     )
     return Task(record, make, dynamics, spec.id if spec and unaltered else None)
 

@@ -1,8 +1,10 @@
 """Learners, one a file."""
 
+from outrider.learners.a2c import A2C
 from outrider.learners.bipars import BiPaRS
 from outrider.learners.dqn import DQN
 from outrider.learners.dyna_q import DynaQ
+from outrider.learners.ppo import PPO
 from outrider.learners.uniform import Uniform
 
-__all__ = ["DQN", "BiPaRS", "DynaQ", "Uniform"]
+__all__ = ["A2C", "DQN", "PPO", "BiPaRS", "DynaQ", "Uniform"]

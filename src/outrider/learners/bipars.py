@@ -90,7 +90,9 @@ class BiPaRS(AbstractModifier, AbstractLearner[BiPaRSState]):
 
     def attach(self, learner: AbstractLearner) -> AbstractLearner:
         if not isinstance(learner, AbstractGradientLearner):
-            raise InputError(f"bipars differentiates a loss, and {learner.name} has none.")
+            raise InputError(
+                f"bipars differentiates a loss on action values, and {learner.name} has none."
+            )
         return filled(self, "learner", learner)
 
     @property

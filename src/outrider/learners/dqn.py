@@ -11,15 +11,24 @@ from msgspec import Meta
 
 from outrider.core.errors import InputError
 from outrider.core.learner import AbstractGradientLearner, Actions, Rewards
-from outrider.core.networks import Network
+from outrider.core.networks import HIDDEN_GAIN, Activation, Network
 from outrider.core.part import static
 from outrider.core.random import stream
 from outrider.core.replay import Replay
 from outrider.core.selector import AbstractValueLearner, Choice
 from outrider.core.spaces import Spaces
-from outrider.core.steps import gradient_step, optimiser_state, when
+from outrider.core.steps import adam, annealed, gradient_step, optimiser_state, when
 from outrider.core.transition import Batch, Clock, Observations, Transition
-from outrider.core.values import Fraction, Natural, NonNegative, Positive, PositiveInt, Widths
+from outrider.core.values import (
+    Copies,
+    Fraction,
+    Natural,
+    NonNegative,
+    Positive,
+    PositiveFraction,
+    PositiveInt,
+    Widths,
+)
 
 
 class QFunction(NamedTuple):
@@ -78,7 +87,7 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
     max_gradient_norm: Positive | None = None
     batch_size: PositiveInt = static(64)
     buffer_size: PositiveInt = static(100_000)
-    environments: Annotated[int, Meta(ge=1, le=4096)] = static(1)
+    environments: Copies = static(1)
     warmup: Natural = 200
     """Steps before the first update."""
     update_interval: PositiveInt = 1
@@ -86,6 +95,13 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
     updates: PositiveInt = 1
     target_interval: PositiveInt = 100
     """Ticks between copies of the network to the target network."""
+    tau: PositiveFraction | None = None
+    """In place of copies, move the target network this share of the way after each update."""
+    frozen_targets: bool = static(False)
+    """Bootstrap from each successor's value as it stood when the step was stored."""
+    activation: Activation = static("relu")
+    orthogonal: bool = static(False)
+    adam_epsilon: Positive = 1e-8
 
     @property
     def copies(self) -> int:
@@ -98,17 +114,21 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
         outputs = spaces.actions * (ensemble.heads if ensemble else 1)
 
         def network(key: PRNGKeyArray) -> Network:
-            return Network(spaces, self.hidden, outputs, key, self.scale_inputs)
+            gain = HIDDEN_GAIN if self.orthogonal else None
+            layout = self.scale_inputs, self.activation
+            return Network(spaces, self.hidden, outputs, key, *layout, last_gain=gain)
 
         online = network(key)
-        return DQNState(
+        state = DQNState(
             online=online,
             target=online,
             prior=network(stream(key, "prior")) if ensemble else None,
             optimiser=optimiser_state(self._optimiser(self.learning_rate), online),
-            replay=Replay(example, self.buffer_size // self.environments),
+            replay=Replay(example, 0),
             selector=self.selector.init(spaces, self.environments),
         )
+        ticks = self.buffer_size // self.environments
+        return state._replace(replay=Replay(self._stored(state, example), ticks))
 
     def blank_record(self) -> Any:
         """Which of an ensemble's heads train on the step."""
@@ -128,10 +148,11 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
         return state._replace(selector=selector), actions, mask
 
     def remember(self, state: DQNState, step: Transition, clock: Clock) -> DQNState:
-        due = clock.tick % self.target_interval == 0
+        if self.tau is None:
+            due = clock.tick % self.target_interval == 0
+            state = state._replace(target=when(due, lambda _: state.online, state.target))
         return state._replace(
-            target=when(due, lambda _: state.online, state.target),
-            replay=state.replay.write(clock.tick, step),
+            replay=state.replay.write(clock.tick, self._stored(state, step)),
             selector=self.selector.observe(state.selector, step),
         )
 
@@ -148,31 +169,35 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
     def losses(
         self, parameters: Network, state: DQNState, batch: Batch, rewards: Rewards
     ) -> Float[Array, " rows"]:
-        def bootstrap(obs: Observations) -> Array:
-            values = self.values(QFunction(state.target, state.prior), obs)
-            chooser = self.values(self.weights(state), obs) if self.double else None
-            return self.selector.backup(values, chooser)
-
         first = jax.tree.map(lambda leaf: leaf[:, 0], batch.steps)
         values = self.values(QFunction(parameters, state.prior), first.obs)
         taken = (values * jax.nn.one_hot(first.action, values.shape[-1])[:, None]).sum(-1)
-        errors = taken - n_step_targets(batch, rewards, self.gamma, bootstrap)
+        errors = taken - self.targets(state, batch, rewards)
         losses = jnp.asarray(optax.huber_loss(errors)) if self.loss == "huber" else errors**2
         if self.selector.ensemble:
             losses *= first.record["learner"]
         return losses.mean(-1)
+
+    def targets(
+        self, state: DQNState, batch: Batch, rewards: Rewards
+    ) -> Float[Array, "rows heads"]:
+        if not self.frozen_targets:
+            return n_step_targets(batch, rewards, self.gamma, lambda x: self._worth(state, x))
+        valued = batch.steps._replace(next_obs=batch.steps.record["frozen worth"])
+        return n_step_targets(batch._replace(steps=valued), rewards, self.gamma, lambda x: x)
 
     def descend(
         self, state: DQNState, loss: Callable[[Any], Array], clock: Clock
     ) -> tuple[DQNState, Array]:
         optimiser = self._optimiser(self.step_size(clock))
         online, optimiser, value = gradient_step(optimiser, loss, state.online, state.optimiser)
-        return state._replace(online=online, optimiser=optimiser), value
+        target: Any = state.target
+        if self.tau is not None:
+            target = jax.tree.map(lambda old, new: old + self.tau * (new - old), target, online)
+        return state._replace(online=online, target=target, optimiser=optimiser), value
 
     def step_size(self, clock: Clock) -> Array | float:
-        if self.final_learning_rate is None:
-            return self.learning_rate
-        return self.learning_rate + clock.progress * (self.final_learning_rate - self.learning_rate)
+        return annealed(self.learning_rate, self.final_learning_rate, clock.progress)
 
     def parameters(self, state: DQNState) -> Network:
         return state.online
@@ -193,6 +218,15 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
         return self.scores(QFunction(parameters, state.prior), obs)
 
     def _optimiser(self, rate: Array | float) -> optax.GradientTransformation:
-        decay, norm = self.weight_decay, self.max_gradient_norm
-        adam = optax.adam(rate) if decay is None else optax.adamw(rate, weight_decay=decay)
-        return adam if norm is None else optax.chain(optax.clip_by_global_norm(norm), adam)
+        return adam(rate, self.max_gradient_norm, self.adam_epsilon, self.weight_decay)
+
+    def _worth(self, state: DQNState, obs: Observations) -> Float[Array, "*batch heads"]:
+        values = self.values(QFunction(state.target, state.prior), obs)
+        chooser = self.values(self.weights(state), obs) if self.double else None
+        return self.selector.backup(values, chooser)
+
+    def _stored(self, state: DQNState, step: Transition) -> Transition:
+        if not self.frozen_targets:
+            return step
+        frozen = {"frozen worth": self._worth(state, step.next_obs)}
+        return step._replace(record=step.record | frozen)

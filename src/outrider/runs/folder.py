@@ -12,7 +12,7 @@ from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError
 from outrider.runs.arrays import Arrays, Results
 from outrider.runs.files import check_free, read_json, readable, write_atomically, write_json
-from outrider.runs.record import Block, RunRecord
+from outrider.runs.record import Block, RunRecord, implied
 from outrider.runs.run import Run
 
 RECORD = "run.json"
@@ -75,10 +75,11 @@ def _rebudgeted(path: Path, block: Block, stored: RunRecord, wanted: RunRecord) 
 
 
 def _difference(stored: RunRecord, wanted: RunRecord) -> str | None:
-    old = stored.identity()
-    for name, value in wanted.identity().items():
-        if old.get(name) != value:
-            return f"its {name} is {old.get(name)!r}, not {value!r}"
+    old, new = stored.identity(), wanted.identity()
+    for name in new | old:
+        if old.get(name) != new.get(name):
+            was, now = (terms.get(name, implied(name)) for terms in (old, new))
+            return f"its {name} is {was!r}, not {now!r}"
     return None
 
 
@@ -95,8 +96,6 @@ def add_results(run: Run, block: Block, results: Results) -> None:
     """Put a finished job's rows and weights in place of any earlier ones of its seeds."""
     for name, columns in results.tables.items():
         table = pd.DataFrame(columns)
-        if name == "evaluations":
-            table.insert(3, "mode", "greedy")
         if (old := run.tables.get(name)) is not None:
             table = pd.concat([old.loc[~old["seed"].isin(block.seeds)], table])
         run.tables[name] = table.sort_values("seed", kind="stable", ignore_index=True)

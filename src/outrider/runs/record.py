@@ -6,13 +6,37 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, fields
 
 from outrider.core.errors import InputError, unknown
-from outrider.core.values import Finite, Natural, PositiveInt, checked
+from outrider.core.values import Finite, Natural, PositiveInt, checked, storable
 from outrider.envs.record import TaskRecord
 
 FORMAT = 1
 DEFAULT_STEPS = 50_000
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+
+# A folder that lacks one of these, by its last word, was trained as if it had this value.
+_IMPLIED = {
+    "sampled": False,
+    "step_decay": 0.0,
+    "tau": None,
+    "frozen_targets": False,
+    "activation": "relu",
+    "orthogonal": False,
+    "adam_epsilon": 1e-8,
+    "increment": 1.0,
+    "derl": False,
+    "max_norm": None,
+    "share": 1.0,
+}
+
+
+def implied(name: str, default: object = None) -> object:
+    return _IMPLIED.get(name.rpartition(".")[2], default)
+
+
+def distinctive(terms: dict[str, Any]) -> dict[str, Any]:
+    """The terms that a folder would not imply by leaving them out."""
+    return {name: x for name, x in terms.items() if storable(x) != implied(name, ...)}
 
 
 class Protocol(Struct, frozen=True, kw_only=True):
@@ -24,6 +48,8 @@ class Protocol(Struct, frozen=True, kw_only=True):
     evaluation_episodes: Count = 10
     test_episodes: Count = 100
     """Episodes in the last evaluation."""
+    sampled: bool = False
+    """Whether each evaluation is made again with actions drawn from the policy."""
     evaluation_steps: PositiveInt | None = None
     """Where an evaluation episode is cut off."""
     trace: Natural = 0
@@ -99,7 +125,7 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     def identity(self) -> dict[str, object]:
         """What must agree for two requests to be one run. Seeds and budget may be added to."""
         unit = self.protocol.unit
-        return {
+        terms = {
             "environment": self.task.name,
             "env_kwargs": self.task.kwargs,
             "method": "+".join(self.parts),
@@ -116,3 +142,4 @@ class RunRecord(Struct, frozen=True, kw_only=True):
             "fingerprint of custom parts": self.custom,
             "layout of spaces": self.task.spaces,
         }
+        return distinctive(terms)

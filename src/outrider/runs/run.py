@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import pandas as pd
 
-from outrider.agents import Agent
+from outrider.agents import Agent, Decoupling
 from outrider.agents.methods import PARTS
 from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError
@@ -93,17 +93,21 @@ class Run:
         return [restored(str(seed), self.weights, like) for seed in seeds]
 
     def acting_agent(self) -> AbstractAgent:
-        """An agent with this run's learner. Bonuses play no part in acting, so are left out."""
+        """An agent with this run's learner. Bonuses and explorers play no part in acting."""
         record = self.record
         if self.agent is not None:
             own = storable(self.agent.settings())
             changed = {path: x for path, x in record.settings.items() if own.get(path) != x}
             return self.agent.configured(changed)
         names = [name for name in record.parts if name not in record.bonuses]
+        settings = record.settings
+        if Decoupling.name in names:
+            names = names[1:2]
+            settings = {path.replace("exploiter.", "learner."): x for path, x in settings.items()}
         for name in names:
             if name in record.custom or name not in PARTS:
                 raise InputError(
                     f"This run's policy needs the part {name!r}, which is not Outrider's. "
                     "Pass the agent back in: outrider.load(path, method=agent)."
                 )
-        return Agent(*(PARTS[name]() for name in names)).configured(record.settings)
+        return Agent(*(PARTS[name]() for name in names)).configured(settings)

@@ -181,9 +181,10 @@ class Expander:
         return configuration
 
     def _task(self, arm: _Arm) -> Task:
-        key = repr((arm.env, arm.layer.env_kwargs))
+        key = repr((arm.env, arm.layer.id, arm.layer.env_kwargs))
         if key not in self._tasks:
-            self._tasks[key] = open_task(arm.env, arm.layer.env_kwargs)
+            task = open_task(arm.layer.id or arm.env, arm.layer.env_kwargs)
+            self._tasks[key] = task.named(arm.env) if arm.layer.id else task
         return self._tasks[key]
 
 

@@ -16,7 +16,7 @@ from outrider.core.values import storable
 from outrider.envs.task import Task
 from outrider.graph import Grid
 from outrider.runs.folder import open_run
-from outrider.runs.record import Block, Protocol, RunRecord
+from outrider.runs.record import Block, Protocol, RunRecord, distinctive
 from outrider.runs.run import Run
 from outrider.training.job import Job
 
@@ -46,7 +46,7 @@ class Configuration(NamedTuple):
             method=self.method,
             parts=tuple(part.name for part in parts),
             custom={
-                part.name: fingerprint(type(part), part.settings())
+                part.name: fingerprint(type(part), distinctive(part.settings()))
                 for part in parts
                 if PARTS.get(part.name) is not type(part)
             },

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from outrider.agents.methods import Method, build, check_paths, name_of
 from outrider.core.errors import InputError
 from outrider.envs.task import Task, open_task
@@ -33,7 +31,7 @@ class Request(NamedTuple):
         for name, env in _labelled(envs, "environment"):
             task = open_task(env, self.env_kwargs, self.compiled)
             name = _unused(name or task.record.name, tasks, "environments")
-            tasks[name] = task._replace(record=msgspec.structs.replace(task.record, name=name))
+            tasks[name] = task.named(name)
         named: dict[str, Method] = {}
         for name, method in _labelled(methods, "method"):
             build(method)

@@ -28,6 +28,8 @@ class Layer(Struct, kw_only=True, forbid_unknown_fields=True):
     """What to run. Whatever a layer leaves out comes from the layer beneath it."""
 
     envs: Names | None = None
+    id: str | None = None
+    """The Gymnasium id of an environment that `envs` calls by a name of the study's own."""
     methods: Names | None = None
     seeds: SeedsField | None = None
     steps: PositiveInt | None = None

@@ -1,4 +1,4 @@
-"""Greedy episodes, in environments of their own."""
+"""Greedy or sampled episodes, in environments of their own."""
 
 from typing import Any, NamedTuple
 
@@ -30,14 +30,15 @@ class _Play(NamedTuple):
 
 
 def _play(
-    parts: tuple[AbstractLearner, AbstractEnvironments],
+    parts: tuple[AbstractLearner, AbstractEnvironments, bool],
     weights: Any,
     seeds: Int[Array, " seeds"],
     episodes: Int[Array, " episodes"],
     wanted: Bool[Array, "seeds episodes"],
     cutoffs: Int[Array, " seeds"],
 ) -> dict[str, Array]:
-    learner, environments = parts
+    learner, environments, sampled = parts
+    act = learner.draw if sampled else learner.exploit
     # An episode's start depends on its number and the seed alone, so all methods share starts.
     roots = jax.vmap(lambda seed: stream(seed_key(seed), "evaluation"))(seeds)
     keys = jax.vmap(jax.vmap(jax.random.fold_in, (None, 0)), (0, None))(roots, episodes)
@@ -46,7 +47,7 @@ def _play(
     def step(play: _Play) -> _Play:
         now = jax.vmap(jax.vmap(lambda key: jax.random.fold_in(key, play.tick)))(keys)
         ties = jax.vmap(lambda key: stream(key, "ties"))(now[:, 0])
-        memory, actions = jax.vmap(learner.exploit)(weights, play.memory, play.obs, ties)
+        memory, actions = jax.vmap(act)(weights, play.memory, play.obs, ties)
         env, outcome = environments.step(play.env, actions, now, play.going)
         ended = outcome.terminated | outcome.truncated
         amounts = {"return": outcome.reward, "length": 1, "success": ended & outcome.success}
@@ -65,10 +66,12 @@ def _play(
 class Evaluator:
     """Plays a block of seeds' policies. It reads their weights and changes nothing."""
 
-    def __init__(self, task: Task, learner: AbstractLearner, seeds: list[int]) -> None:
+    def __init__(
+        self, task: Task, learner: AbstractLearner, seeds: list[int], sampled: bool = False
+    ) -> None:
         self._time_limit, self._seeds = task.record.time_limit, np.array(seeds, np.int32)
         self._environments = task.environments()
-        self._play = bind(_play, (learner, self._environments))
+        self._play = bind(_play, (learner, self._environments, sampled))
         bridged = min(max(MAX_BRIDGED // len(seeds), 1), WIDTH)
         self._width = WIDTH if task.record.compiled else bridged
 

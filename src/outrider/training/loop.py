@@ -40,7 +40,7 @@ class Program(eqx.Module):
     @property
     def summed(self) -> tuple[str, ...]:
         """What is added up over each episode."""
-        return "return", "length", "bonus", "novel", "updates", *self.agent.exploiter.diagnostics
+        return "return", "length", "bonus", "novel", "updates", *self.agent.diagnostics
 
 
 class Traced(NamedTuple):

@@ -41,7 +41,10 @@ class Runner:
         self._job, self._protocol, self._seeds = job, job.protocol, np.array(job.seeds)
         self._program = program = job.program(job.task.environments())
         self._learner = job.agent.exploiter
-        self._evaluator = Evaluator(job.task, self._learner, list(job.seeds))
+        self._evaluators = {
+            table: Evaluator(job.task, self._learner, list(job.seeds), table == "sampled")
+            for table in ("evaluations", "sampled")[: 1 + job.protocol.sampled]
+        }
         self._tables = tables.Tables()
         kinds = int, int, int, float, bool
         self._ledger = Ledger(*(np.zeros(len(job.seeds), kind) for kind in kinds))
@@ -109,12 +112,13 @@ class Runner:
         versions = {name: metadata.version(name) for name in _PACKAGES}
         versions |= {"python": platform.python_version(), "device": jax.devices()[0].device_kind}
         seconds = float(self._ledger.seconds.sum())
-        whole = self._tables.whole() | final.whole()
+        whole = tables.with_modes(self._tables.whole()) | final.whole()
         return Results(whole, weights, seconds, self._compile_seconds, versions)
 
     def close(self) -> None:
         self._program.environments.close()
-        self._evaluator.close()
+        for evaluator in self._evaluators.values():
+            evaluator.close()
 
     @property
     def _spent(self) -> np.ndarray:
@@ -184,7 +188,7 @@ class Runner:
         logged = log[ticks, lanes, copies]
         self._check_finite(lanes, logged, running, log)
         rows = tables.episode_rows(
-            dict(zip(self._columns, logged.T, strict=True)), self._learner.diagnostics
+            dict(zip(self._columns, logged.T, strict=True)), self._job.agent.diagnostics
         )
         self._tables.add(
             "episodes",
@@ -226,17 +230,17 @@ class Runner:
             return
         counts = np.where(last, protocol.test_episodes, passed * protocol.evaluation_episodes)
         weights = self._job.agent.weights(self._lanes.state.agent)
-        played = self._evaluator(weights, counts, ledger.longest, protocol.evaluation_steps)
-        for lane in np.flatnonzero(counts):
-            rows = {name: x[played["seed"] == self._seeds[lane]] for name, x in played.items()}
-            when = {
-                "episode": ledger.episodes[lane],
-                "step": ledger.ticks[lane] * self._learner.copies,
-            }
-            means = {name: rows[name].mean() for name in ("return", "success")}
-            self._tables.add("evaluations", {"seed": self._seeds[lane], **when, **means})
-            if last[lane]:
-                self._tables.add("tests", rows)
+        steps = ledger.ticks * self._learner.copies
+        for table, evaluator in self._evaluators.items():
+            played = evaluator(weights, counts, ledger.longest, protocol.evaluation_steps)
+            for lane in np.flatnonzero(counts):
+                seed = self._seeds[lane]
+                rows = {name: x[played["seed"] == seed] for name, x in played.items()}
+                when = {"seed": seed, "episode": ledger.episodes[lane], "step": steps[lane]}
+                means = {name: rows[name].mean() for name in ("return", "success")}
+                self._tables.add(table, when | means)
+                if last[lane] and table == "evaluations":
+                    self._tables.add("tests", rows)
 
     def _snapshot(self, lane: int, episode: int) -> None:
         state, seed, episodes = self._lanes[lane], self._seeds[lane], self._tables["episodes"]

@@ -53,6 +53,16 @@ def episode_rows(logged: Arrays, diagnostics: tuple[str, ...]) -> Arrays:
     return {name: rows.pop(name) for name in ("return", "length", "terminated")} | rows
 
 
+def with_modes(tables: dict[str, Arrays]) -> dict[str, Arrays]:
+    """The tables with greedy and sampled evaluations as one, told apart by a column."""
+    joined = Tables()
+    for name, mode in (("sampled", "sampled"), ("evaluations", "greedy")):
+        if rows := tables.get(name):
+            when = {column: rows[column] for column in ("seed", "episode", "step")}
+            joined.add("evaluations", when | {"mode": mode} | rows)
+    return {name: rows for name, rows in tables.items() if name != "sampled"} | joined.whole()
+
+
 def _on_map(spaces: Spaces, positions: np.ndarray) -> Arrays:
     if positions.shape[1] == 1:
         return {"x": positions[:, 0], "y": np.zeros(len(positions))}
@@ -91,7 +101,8 @@ def trace_rows(spaces: Spaces, trace: Replay, ticks: int, count: int) -> Arrays:
     steps = jax.device_get(jax.device_put(trace).latest(ticks - 1, kept * copies))
     obs, reward, bonus = (column[len(column) - count :] for column in steps)
     if spaces.digits:
-        obs = np.stack(np.unravel_index(obs[:, 0].astype(int), [d.size for d in spaces.digits]), 1)
+        digits = np.unravel_index(obs[:, -1].astype(int), [d.size for d in spaces.digits])
+        obs = np.column_stack([obs[:, :-1], *digits])
     return {**_on_map(spaces, obs), "reward": reward, "bonus": bonus}
 
 

@@ -1,0 +1,270 @@
+"""What A2C and PPO share: networks, rollouts and targets."""
+
+import abc
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
+from msgspec import Meta
+
+from outrider.core.learner import PAID, AbstractLearner, Actions, Diagnostics, Rewards
+from outrider.core.moments import Moments
+from outrider.core.networks import HIDDEN_GAIN, Activation, Network
+from outrider.core.part import static
+from outrider.core.random import stream
+from outrider.core.replay import Replay
+from outrider.core.rollouts import LogPolicy, divergence, entropy, lambda_returns, taken
+from outrider.core.spaces import Spaces
+from outrider.core.steps import adam, annealed, gradient_step, optimiser_state
+from outrider.core.transition import Batch, Clock, Observations, Transition
+from outrider.core.values import Copies, Fraction, NonNegative, Positive, Widths
+
+Rollout = Annotated[int, Meta(ge=1, le=100_000)]
+
+POLICY_GAIN = 0.01
+STANDARD_CLIP = 10.0
+
+
+class Networks(NamedTuple):
+    actor: Network
+    critic: Network
+
+
+class Standardiser(eqx.Module):
+    """Running statistics of observations, with their categories written one-hot."""
+
+    moments: Moments
+    sizes: tuple[int, ...] = eqx.field(static=True)
+
+    def dense(self, obs: Observations) -> Array:
+        count = obs.shape[-1] - len(self.sizes)
+        hot = [jax.nn.one_hot(obs[..., count + i].astype(int), n) for i, n in enumerate(self.sizes)]
+        return jnp.concatenate([obs[..., :count], *hot], -1)
+
+
+class Actor(NamedTuple):
+    network: Network
+    standardiser: Standardiser | None
+
+
+class RewardScale(NamedTuple):
+    returns: Float[Array, " environments"]
+    moments: Moments
+
+
+class ActorCriticState(NamedTuple):
+    networks: Networks
+    optimiser: optax.OptState
+    rollout: Replay
+    standardiser: Standardiser | None
+    reward_scale: RewardScale | None
+    seed: UInt32[Array, ""]
+
+
+class Anchor(NamedTuple):
+    """Another policy on a batch's observations, and the weight of the divergence from it."""
+
+    log_policy: LogPolicy
+    weight: float
+
+
+class Examples(NamedTuple):
+    """Steps with their targets, along any leading axes."""
+
+    inputs: Array
+    action: Array
+    behaviour: Array
+    """The log-probability with which the action was taken."""
+    returns: Float[Array, "*batch heads"]
+    weight: Array
+    anchor: LogPolicy | None
+
+
+class AbstractActorCritic(AbstractLearner[ActorCriticState]):
+    """Separate policy and value networks, improved on each rollout's bootstrapped returns.
+
+    Each step's record is its log-probability, so the steps may come from another policy.
+    """
+
+    rollout: Rollout = static(5)
+    """Ticks between updates."""
+    hidden: Widths = static((64, 64))
+    activation: Activation = static("tanh")
+    environments: Copies = static(4)
+    gamma: Fraction = 0.99
+    gae_lambda: Fraction = 1.0
+    """At 1, a return runs to the end of the rollout."""
+    learning_rate: Positive = 1e-3
+    final_learning_rate: NonNegative | None = None
+    """What the rate falls to, linearly, by the end of the budget. None keeps it constant."""
+    adam_epsilon: Positive = 1e-3
+    max_gradient_norm: Positive | None = 0.5
+    value_weight: NonNegative = 0.5
+    entropy_weight: NonNegative = 1e-4
+    scale_inputs: bool = static(True)
+    standardise: bool = static(False)
+    """Standardise observations by their running statistics, in place of `scale_inputs`."""
+    scale_rewards: bool = static(False)
+    """Divide the task's reward by the running deviation of its discounted sum."""
+    separate_values: bool = static(False)
+    """Give bonuses a value head of their own, whose returns run on across episodes."""
+
+    @property
+    def copies(self) -> int:
+        return self.environments
+
+    @property
+    def on_policy(self) -> bool:
+        return True
+
+    def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> ActorCriticState:
+        standardiser = None
+        if self.standardise:
+            sizes = tuple(category.size for category in spaces.categories)
+            standardiser = Standardiser(Moments.empty((spaces.inputs,)), sizes)
+            spaces = Spaces.of_reals(spaces.inputs, spaces.actions)
+
+        def network(name: str, outputs: int, gain: float) -> Network:
+            layout = self.scale_inputs and not self.standardise, self.activation
+            return Network(spaces, self.hidden, outputs, stream(key, name), *layout, last_gain=gain)
+
+        networks = Networks(
+            network("actor", spaces.actions, POLICY_GAIN),
+            network("critic", 1 + self.separate_values, HIDDEN_GAIN),
+        )
+        scale = RewardScale(jnp.zeros(self.environments), Moments.empty())
+        return ActorCriticState(
+            networks,
+            optimiser_state(self._optimiser(self.learning_rate), networks),
+            Replay(example, self.rollout),
+            standardiser,
+            scale if self.scale_rewards else None,
+            jax.random.bits(key),
+        )
+
+    def blank_record(self) -> Array:
+        return jnp.zeros(self.environments)
+
+    def act(
+        self,
+        state: ActorCriticState,
+        obs: Observations,
+        first: Array,
+        clock: Clock,
+        key: PRNGKeyArray,
+    ) -> tuple[ActorCriticState, Actions, Array]:
+        log_policy = self.log_policy(state, obs)
+        actions = jax.random.categorical(key, log_policy)
+        return state, actions, taken(log_policy, actions)
+
+    def remember(self, state: ActorCriticState, step: Transition, clock: Clock) -> ActorCriticState:
+        if seen := state.standardiser:
+            moments = seen.moments.update(seen.dense(step.obs))
+            state = state._replace(standardiser=Standardiser(moments, seen.sizes))
+        if scale := state.reward_scale:
+            returns = jnp.where(step.first, 0, self.gamma * scale.returns) + step.reward
+            state = state._replace(reward_scale=RewardScale(returns, scale.moments.update(returns)))
+        return state._replace(rollout=state.rollout.write(clock.tick, step))
+
+    def updates_by(self, ticks: Int[Array, ""]) -> Int[Array, ""]:
+        return ticks // self.rollout
+
+    def sample(self, state: ActorCriticState, clock: Clock, key: PRNGKeyArray) -> Batch:
+        """The rollout that has just been completed, with a row for each environment."""
+        environments, ticks = jnp.indices((self.environments, self.rollout))
+        return Batch(state.rollout.read(ticks, environments), jnp.ones(ticks.shape))
+
+    def update(
+        self,
+        state: ActorCriticState,
+        batch: Batch,
+        rewards: Rewards,
+        number: Array,
+        clock: Clock,
+        anchor: Anchor | None = None,
+    ) -> tuple[ActorCriticState, Diagnostics]:
+        """`batch.weight` weighs each step, and `anchor` adds a divergence to the loss."""
+        steps = batch.steps
+        examples = Examples(
+            _inputs(state.standardiser, steps.obs),
+            steps.action,
+            steps.record["learner"],
+            self.returns(state, steps, rewards),
+            batch.weight,
+            anchor and anchor.log_policy,
+        )
+        examples = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), examples)
+
+        def regulariser(log_policy: LogPolicy, examples: Examples) -> Array:
+            cost = -self.entropy_weight * entropy(log_policy)
+            if anchor and examples.anchor is not None:
+                cost += anchor.weight * divergence(log_policy, examples.anchor)
+            return cost
+
+        state, loss = self.improve(state, examples, regulariser, number, clock)
+        return state, {"loss": loss}
+
+    @abc.abstractmethod
+    def improve(
+        self,
+        state: ActorCriticState,
+        examples: Examples,
+        regulariser: Callable[[LogPolicy, Examples], Array],
+        number: Array,
+        clock: Clock,
+    ) -> tuple[ActorCriticState, Array]:
+        """Train on one rollout, adding `regulariser` to each step's loss. Return the mean loss."""
+
+    def returns(
+        self, state: ActorCriticState, steps: Transition, rewards: Rewards
+    ) -> Float[Array, "rows columns heads"]:
+        bonus = steps.record[PAID]
+        if scale := state.reward_scale:
+            task = (rewards - bonus) / scale.moments.deviation
+            rewards = jnp.clip(task, -STANDARD_CLIP, STANDARD_CLIP) + bonus
+        values = state.networks.critic(_inputs(state.standardiser, steps.next_obs))
+        ended = steps.terminated | steps.truncated
+        heads = [(rewards, values[..., 0], steps.terminated, ended)]
+        if self.separate_values:
+            # Across a reset, the next step's return carries on where this one's stops.
+            never = jnp.zeros_like(ended)
+            heads = [(rewards - bonus, *heads[0][1:]), (bonus, values[..., 1], never, never)]
+        along = jax.vmap(lambda *row: lambda_returns(*row, self.gamma, self.gae_lambda))
+        return jnp.stack([along(*head) for head in heads], -1)
+
+    def descend(
+        self, state: ActorCriticState, loss: Callable[[Networks], Array], clock: Clock
+    ) -> tuple[ActorCriticState, Array]:
+        """Take one optimiser step on any function of the networks, and return its value."""
+        adam = self._optimiser(
+            annealed(self.learning_rate, self.final_learning_rate, clock.progress)
+        )
+        networks, optimiser, value = gradient_step(adam, loss, state.networks, state.optimiser)
+        return state._replace(networks=networks, optimiser=optimiser), value
+
+    def weights(self, state: ActorCriticState) -> Actor:
+        return Actor(state.networks.actor, state.standardiser)
+
+    def scores(self, weights: Actor, obs: Observations) -> Float[Array, "*batch actions"]:
+        return weights.network(_inputs(weights.standardiser, obs))
+
+    def log_policy(self, state: ActorCriticState, obs: Observations) -> LogPolicy:
+        return jax.nn.log_softmax(self.scores(self.weights(state), obs))
+
+    def draw(
+        self, weights: Actor, memory: Any, obs: Observations, key: PRNGKeyArray
+    ) -> tuple[Any, Actions]:
+        return memory, jax.random.categorical(key, self.scores(weights, obs))
+
+    def _optimiser(self, rate: Array | float) -> optax.GradientTransformation:
+        return adam(rate, self.max_gradient_norm, self.adam_epsilon)
+
+
+def _inputs(standardiser: Standardiser | None, obs: Observations) -> Array:
+    if standardiser is None:
+        return obs
+    return standardiser.moments.standardised(standardiser.dense(obs), STANDARD_CLIP)
