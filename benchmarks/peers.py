@@ -18,24 +18,43 @@ class Arrangement(NamedTuple):
     xla_flags: str = ""
 
 
+# The compiler options that Outrider uses, so that the peer can have them too.
+_OUR_FLAGS = "--xla_cpu_copy_insertion_use_region_analysis=true --xla_cpu_prefer_vector_width=512"
+
+# Without trials, the first is used.
+_TORCH = (Arrangement(pinned=True), Arrangement(pinned=False))
+_JAX = (
+    Arrangement(pinned=True, vmap=True, xla_flags=_OUR_FLAGS),
+    Arrangement(pinned=True, vmap=True),
+    Arrangement(pinned=True, vmap=False),
+    Arrangement(pinned=True, vmap=False, xla_flags=_OUR_FLAGS),
+    Arrangement(pinned=False, vmap=True, xla_flags=_OUR_FLAGS),
+)
+
+
 class Peer(NamedTuple):
     name: str
     requirements: tuple[str, ...]
     arrangements: tuple[Arrangement, ...]
-    trial_steps: int
-    """Enough steps for a trial to outweigh start-up."""
+    without_dependencies: tuple[str, ...] = ()
+    """Packages whose own requirements are ignored."""
 
     def python(self, home: Path) -> Path:
         """The peer's own interpreter, installed on first use."""
         python, ready = home / self.name / "bin" / "python", home / self.name / "installed"
         if not ready.exists():
             subprocess.run([sys.executable, "-m", "venv", home / self.name], check=True)
-            subprocess.run([python, "-m", "pip", "install", "-q", *self.requirements], check=True)
+            install = [python, "-m", "pip", "install", "-q"]
+            subprocess.run([*install, *self.requirements], check=True)
+            if self.without_dependencies:
+                subprocess.run([*install, "--no-deps", *self.without_dependencies], check=True)
             ready.touch()
         return python
 
-    def processes(self, home: Path, work: dict[str, Any], how: Arrangement) -> list[Process]:
-        script = [str(self.python(home)), str(HERE / "contenders" / f"{self.name}_dqn.py")]
+    def processes(
+        self, home: Path, learner: str, work: dict[str, Any], how: Arrangement
+    ) -> list[Process]:
+        script = [str(self.python(home)), str(HERE / "contenders" / f"{self.name}_{learner}.py")]
         cores = CORES if how.pinned else [None]
         shares = [work["seeds"][i :: len(cores)] for i in range(len(cores))]
         options = {"vmap": how.vmap, "threads": len(CORES) // len(cores)}
@@ -50,24 +69,12 @@ class Peer(NamedTuple):
         ]
 
 
-# The compiler options that Outrider uses, so that the peer can have them too.
-_OUR_FLAGS = "--xla_cpu_copy_insertion_use_region_analysis=true --xla_cpu_prefer_vector_width=512"
-
-SB3 = Peer(
-    "sb3",
-    ("torch==2.13.0", "stable-baselines3==2.9.2"),
-    (Arrangement(pinned=True), Arrangement(pinned=False)),
-    trial_steps=2000,
-)
-REJAX = Peer(
-    "rejax",
-    ("rejax==0.1.3", "gymnax==0.0.9"),
-    (
-        Arrangement(pinned=True, vmap=True),
-        Arrangement(pinned=True, vmap=False),
-        Arrangement(pinned=True, vmap=True, xla_flags=_OUR_FLAGS),
-        Arrangement(pinned=True, vmap=False, xla_flags=_OUR_FLAGS),
-        Arrangement(pinned=False, vmap=True, xla_flags=_OUR_FLAGS),
-    ),
-    trial_steps=10_000,
+SB3 = Peer("sb3", ("torch==2.13.0", "stable-baselines3==2.9.2"), _TORCH)
+REJAX = Peer("rejax", ("rejax==0.1.3", "gymnax==0.0.9"), _JAX)
+# Its requirements bring old plotting libraries, Atari ROMs and torchvision; bonuses use none.
+RLEXPLORE = Peer(
+    "rlexplore",
+    (*SB3.requirements, "pynvml==11.5.0", "termcolor"),
+    _TORCH,
+    without_dependencies=("rllte-core==1.0.1",),
 )

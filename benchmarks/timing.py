@@ -1,6 +1,7 @@
 """Timing whole processes, and sharing seeds among cores."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -20,6 +21,20 @@ class Timing(NamedTuple):
     seconds: float
     megabytes: float
     """The peak resident memory of the largest process, workers included."""
+    training_seconds: float | None = None
+    """The longest that a process says it trained for, start-up and compilation apart."""
+    measured_steps: int | None = None
+    """The steps that each seed really ran, if `seconds` is an extrapolation."""
+
+    def extrapolated(self, measured_steps: int, steps: int) -> "Timing":
+        """The time that a longer run would take: training grows, and start-up counts once."""
+        if steps == measured_steps:
+            return self
+        if self.training_seconds is None:
+            raise ValueError("To be extrapolated, a contender must print `training seconds: N`.")
+        training = self.training_seconds * steps / measured_steps
+        seconds = self.seconds - self.training_seconds + training
+        return Timing(seconds, self.megabytes, training, measured_steps)
 
 
 def timed(*processes: Process) -> Timing:
@@ -37,7 +52,10 @@ def timed(*processes: Process) -> Timing:
         ]
         endings = [os.wait4(process.pid, 0) for process in started]
         seconds = time.perf_counter() - began
-        if any(status for _, status, _ in endings):
-            log.seek(0)
-            raise SystemExit(f"{processes[0].command} failed:\n{log.read()[-3000:]}")
-    return Timing(seconds, max(usage.ru_maxrss for _, _, usage in endings) / 1024)
+        log.seek(0)
+        output = log.read()
+    if any(status for _, status, _ in endings):
+        raise SystemExit(f"{processes[0].command} failed:\n{output[-3000:]}")
+    megabytes = max(usage.ru_maxrss for _, _, usage in endings) / 1024
+    reports = re.findall(r"training seconds: (\d+\.\d+)", output)
+    return Timing(seconds, megabytes, max(map(float, reports), default=None))

@@ -1,0 +1,110 @@
+"""What every suite does: time Outrider and its peers on one piece of work, and check targets."""
+
+import statistics
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from peers import Arrangement, Peer
+from timing import CORES, Process, Timing, timed
+
+OUTRIDER = [sys.executable, "-m", "outrider"]
+
+
+class Target(NamedTuple):
+    name: str
+    value: float
+    limit: float
+    at_most: bool = False
+
+    @property
+    def met(self) -> bool:
+        return self.value <= self.limit if self.at_most else self.value >= self.limit
+
+    def __str__(self) -> str:
+        verdict = "met" if self.met else "MISSED"
+        return f"{self.name:32} {self.value:13,.2f}  target {self.limit:<10,} {verdict}"
+
+
+class Options(NamedTuple):
+    """The command line's choices; `run.main` describes them."""
+
+    seeds: int
+    steps: int | None
+    repeats: int
+    trials: bool
+    peers: Path
+
+
+class Work(NamedTuple):
+    learner: str
+    env: str
+    settings: dict[str, Any]
+    """By the names of the settings of Outrider's learner; each peer's script translates them."""
+    default_steps: int
+    options: Options
+
+    @property
+    def steps(self) -> int:
+        return self.options.steps or self.default_steps
+
+    def command(self, method: str, steps: int, *flags: str) -> Process:
+        budget = f"--method {method} --seeds {self.options.seeds} --steps {steps} --evaluations 0"
+        return Process([*OUTRIDER, "train", self.env, *budget.split(), *flags])
+
+    def ours(self, method: str, *flags: str) -> Timing:
+        settings = [f"learner.{name}={value}" for name, value in self.settings.items()]
+        process = self.command(method, self.steps, *flags, "--set", *settings)
+        return statistics.median_low(timed(process) for _ in range(self.options.repeats))
+
+    def theirs(
+        self, peer: Peer, trial_steps: int, measured_steps: int | None = None, **extra: str
+    ) -> Timing:
+        """Try each arrangement briefly, then time the work in the fastest.
+
+        Args:
+            peer: Whom to time.
+            trial_steps: Steps for each seed in a trial.
+            measured_steps: Run only this many, and extrapolate. By default, run them all.
+            extra: Further entries for the peer's script.
+        """
+        best = self._fastest(peer, trial_steps, extra)
+        steps = min(self.steps, measured_steps or self.steps)
+        return self._time(peer, best, steps, extra).extrapolated(steps, self.steps)
+
+    def race(self, contenders: dict[str, Callable[[], Timing]]) -> dict[str, Timing]:
+        """Time the contenders in turn, printing each result."""
+        budget = f"{self.options.seeds} seeds x {self.steps:,} steps"
+        print(f"{self.learner.upper()} on {self.env}, {budget}, {len(CORES)} cores", flush=True)
+        timings = {}
+        for name, measure in contenders.items():
+            timing = timings[name] = measure()
+            rate = self.options.seeds * self.steps / timing.seconds
+            line = f"{name:18} {timing.seconds:7.1f} s {rate:9,.0f} steps/s"
+            line += f" {timing.megabytes:6.0f} MB"
+            if timing.measured_steps:
+                line += f"  extrapolated from {timing.measured_steps:,} steps a seed"
+            print(line, flush=True)
+        return timings
+
+    def _fastest(self, peer: Peer, trial_steps: int, extra: dict[str, str]) -> Arrangement:
+        if not self.options.trials:
+            print(f"  no trials of {peer.name}: using {peer.arrangements[0]}", flush=True)
+            return peer.arrangements[0]
+        steps, seconds = min(self.steps, trial_steps), {}
+        for how in peer.arrangements:
+            trial = self._time(peer, how, steps, extra)
+            line = f"  trial of {peer.name}: {trial.seconds:5.1f} s"
+            # Where it can be told apart, start-up should not decide a short trial.
+            if trial.training_seconds is not None:
+                trial = trial.extrapolated(steps, self.steps)
+                line += f", so about {trial.seconds:,.0f} s in full,"
+            print(f"{line} with {how}", flush=True)
+            seconds[how] = trial.seconds
+        return min(seconds, key=seconds.__getitem__)
+
+    def _time(self, peer: Peer, how: Arrangement, steps: int, extra: dict[str, str]) -> Timing:
+        budget = {"env": self.env, "seeds": list(range(self.options.seeds)), "steps": steps}
+        work = self.settings | budget | extra
+        return timed(*peer.processes(self.options.peers, self.learner, work, how))
