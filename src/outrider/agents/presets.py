@@ -18,6 +18,9 @@ class Preset(NamedTuple):
 # By learner, then task. Tuned on seeds from 1000 up, which no reported result uses.
 TUNED: dict[str, dict[str, Settings]] = {
     **derl.LEARNERS,
+    "a2c": derl.LEARNERS["a2c"]
+    | {"CartPole-v1": {"learner.final_learning_rate": 0.0, "learner.scale_rewards": True}},
+    "ppo": derl.LEARNERS["ppo"] | {"CartPole-v1": {"learner.final_learning_rate": 0.0}},
     "dqn": {
         # Every sampled step is compared with the whole ring, so it keeps one step in ten.
         ANY_TASK: {"re3.capacity": 1000, "re3.interval": 10},

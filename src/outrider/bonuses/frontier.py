@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from msgspec import Meta
 
 from outrider.bonuses.gnn import GNN
+from outrider.core.adam import adam
 from outrider.core.bonus import AbstractBonus
 from outrider.core.part import static
 from outrider.core.random import indices
@@ -71,7 +72,7 @@ class GraphBonus(AbstractBonus[FrontierState]):
             grid, self.capacity, actions=spaces.actions, slots=self.slots, degree=True
         )
         network = GNN(graph, self.widths, key)
-        optimiser = optimiser_state(optax.adam(self.learning_rate), network)
+        optimiser = optimiser_state(adam(self.learning_rate), network)
         estimator = Estimator(network, optimiser, jnp.zeros(()), node_table(graph, fill=1))
         return FrontierState(graph, estimator)
 
@@ -119,6 +120,7 @@ class GraphBonus(AbstractBonus[FrontierState]):
             guess = network.sampled_log_estimate(graph, nodes, self.fan_out, self.dropout, key)
             return jnp.mean((guess - jnp.log(at(exact, nodes))) ** 2)
 
-        adam = optax.adam(self.learning_rate)
-        network, optimiser, value = gradient_step(adam, loss, old.network, old.optimiser)
+        network, optimiser, value = gradient_step(
+            adam(self.learning_rate), loss, old.network, old.optimiser
+        )
         return Estimator(network, optimiser, value, old.estimates)

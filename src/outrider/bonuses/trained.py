@@ -10,8 +10,9 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from outrider.bonuses.normalised import AbstractNormalisedBonus
+from outrider.core.adam import adam
 from outrider.core.part import static
-from outrider.core.steps import adam, gradient_step, optimiser_state
+from outrider.core.steps import gradient_step, optimiser_state
 from outrider.core.transition import Batch, Transition
 from outrider.core.values import Positive, PositiveFraction
 

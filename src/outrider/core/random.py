@@ -66,6 +66,13 @@ def indices(key: PRNGKeyArray, shape: tuple[int, ...], count: Int[Array, ""] | i
     return (jax.random.bits(key, shape) % jnp.asarray(count, jnp.uint32)).astype(jnp.int32)
 
 
+def permutations(key: PRNGKeyArray, count: int, size: int) -> Int[Array, "count size"]:
+    """Orders of `range(size)`. Random high bits carry each index through one plain sort."""
+    low = _U(2 ** (size - 1).bit_length() - 1)
+    tagged = jax.random.bits(key, (count, size)) & ~low | lax.iota(_U, size)[None]
+    return (jnp.sort(tagged, stable=False) & low).astype(jnp.int32)
+
+
 def best(key: PRNGKeyArray, scores: Float[Array, "*batch choices"]) -> Int[Array, "*batch"]:
     """The index of the highest score, with ties broken at random."""
     tied = scores == scores.max(-1, keepdims=True)

@@ -11,6 +11,7 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 from msgspec import Meta
 
+from outrider.core.adam import adam, annealed
 from outrider.core.learner import PAID, AbstractLearner, Actions, Diagnostics, Rewards
 from outrider.core.moments import Moments
 from outrider.core.networks import HIDDEN_GAIN, Activation, Network
@@ -19,7 +20,7 @@ from outrider.core.random import stream
 from outrider.core.replay import Replay
 from outrider.core.rollouts import LogPolicy, divergence, entropy, lambda_returns, taken
 from outrider.core.spaces import Spaces
-from outrider.core.steps import adam, annealed, gradient_step, optimiser_state
+from outrider.core.steps import gradient_step, optimiser_state
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.core.values import Copies, Fraction, NonNegative, Positive, Widths
 

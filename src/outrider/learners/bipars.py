@@ -10,6 +10,7 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from msgspec.structs import replace
 
+from outrider.core.adam import adam
 from outrider.core.errors import InputError
 from outrider.core.learner import (
     AbstractGradientLearner,
@@ -117,9 +118,7 @@ class BiPaRS(AbstractModifier, AbstractLearner[BiPaRSState]):
         if self.gradient == "imgl":
             sizes = (ravel_pytree(x)[0].size for x in (self.learner.parameters(shaped), weighting))
             influence = jnp.zeros(tuple(sizes))
-        meta = Meta(
-            weighting, optimiser_state(optax.adam(self.learning_rate), weighting), influence
-        )
+        meta = Meta(weighting, optimiser_state(adam(self.learning_rate), weighting), influence)
         return BiPaRSState(shaped, critic, meta)
 
     def act(
@@ -150,7 +149,7 @@ class BiPaRS(AbstractModifier, AbstractLearner[BiPaRSState]):
                 state._replace(meta=meta), batch, rewards, clock
             )
             descent = jax.tree.map(jnp.negative, gradient)
-            updates, optimiser = optax.adam(self.learning_rate).update(descent, meta.optimiser)
+            updates, optimiser = adam(self.learning_rate).update(descent, meta.optimiser)
             return Meta(eqx.apply_updates(meta.weighting, updates), optimiser, influence)
 
         meta = when((number + 1) % self.interval == 0, adapt, state.meta)

@@ -9,6 +9,7 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from msgspec import Meta
 
+from outrider.core.adam import adam, annealed
 from outrider.core.errors import InputError
 from outrider.core.learner import AbstractGradientLearner, Actions, Rewards
 from outrider.core.networks import HIDDEN_GAIN, Activation, Network
@@ -17,7 +18,7 @@ from outrider.core.random import stream
 from outrider.core.replay import Replay
 from outrider.core.selector import AbstractValueLearner, Choice
 from outrider.core.spaces import Spaces
-from outrider.core.steps import adam, annealed, gradient_step, optimiser_state, when
+from outrider.core.steps import gradient_step, optimiser_state, when
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.core.values import (
     Copies,

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from outrider.core.errors import InputError
 from outrider.core.part import static
-from outrider.core.random import seed_key
+from outrider.core.random import permutations, seed_key
 from outrider.core.rollouts import LogPolicy, taken
 from outrider.core.transition import Clock
 from outrider.core.values import Positive, PositiveInt
@@ -63,7 +63,7 @@ class PPO(AbstractActorCritic):
         advantages = (examples.returns - values).sum(-1)
         start = Start(values, (advantages - advantages.mean()) / (advantages.std() + 1e-5))
         key = jax.random.fold_in(seed_key(state.seed), number)
-        order = jnp.argsort(jax.random.bits(key, (self.epochs, len(values))))
+        order = permutations(key, self.epochs, len(values))
         order = order.reshape(self.epochs * self.minibatches, -1)
 
         def step(
