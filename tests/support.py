@@ -57,6 +57,7 @@ def observed(bonus, state, transitions):
     def one(state, pair):
         tick, step = pair
         step = jax.tree.map(lambda x: x[None], step)
+        step = step._replace(record=bonus.record(state, step))
         return bonus.observe(state, step, clock(tick), jax.random.fold_in(KEY, tick)), None
 
     return jax.lax.scan(one, state, (jnp.arange(len(transitions.obs)), transitions))[0]

@@ -79,3 +79,26 @@ def test_replay_holds_the_tasks_reward_and_the_bonus_is_fresh_when_sampled():
 
     assert (batch.steps.reward == -1).all()
     np.testing.assert_allclose(agent.rewards(state, batch, clock(3)), -2 + 1 / np.sqrt(4))
+
+
+def test_a_soft_target_moves_its_share_of_the_way_after_each_update():
+    agent, batch = Agent(DQN(tau=0.25)), as_batch(steps(0, 1, reward=1))
+    before = agent.init(states(2), KEY).learner
+
+    after, _ = agent.exploiter.update(before, batch, batch.steps.reward, 0, clock())
+
+    old, new, target = (x.layers[-1].bias for x in (before.target, after.online, after.target))
+    assert not np.array_equal(old, new)
+    np.testing.assert_allclose(target, 0.75 * old + 0.25 * new, rtol=1e-6)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_only_frozen_targets_keep_the_value_from_when_a_step_was_stored(frozen):
+    agent = Agent(DQN(frozen_targets=frozen, batch_size=1))
+    state = agent.observe(agent.init(states(2), KEY), steps(0, 1), clock(), KEY)[0].learner
+    batch = agent.exploiter.sample(state, clock(), KEY)
+    later = state._replace(target=jax.tree.map(jnp.zeros_like, state.target))
+
+    then, now = (agent.exploiter.targets(x, batch, batch.steps.reward) for x in (state, later))
+
+    assert then != 0 and now == (then if frozen else 0)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from support import KEY, OneState, assert_same_arrays, finished, job, observed, scores, steps, train
 
-from outrider.agents.methods import ADDITIONS, LEARNERS, build
+from outrider.agents.methods import ADDITIONS, LEARNERS, PARTS, build
+from outrider.core.bonus import AbstractBonus
 from outrider.envs.task import open_task
 from outrider.graph import Graph
 from outrider.training import loop
@@ -15,10 +16,16 @@ from outrider.training.compiler import bind
 from outrider.training.runner import Runner
 
 CAR = "MountainCar-v0"
-BONUSES = [name for name in ADDITIONS if build(f"dqn+{name}").bonuses and name != "bipars"]
+BONUSES = [name for name in ADDITIONS if issubclass(PARTS[name], AbstractBonus)]
+DECOUPLED = ["dea2c", "deppo", "dedqn"]
+# Scales are arguments of the compiled program, so one program tries every bonus in turn.
+EVERY_BONUS = "+".join(BONUSES)
 METHODS = [
     *LEARNERS,
-    *(f"dqn+{name}" for name in ADDITIONS if name != "epsilon"),
+    *(f"dqn+{name}" for name in ADDITIONS if name not in (*BONUSES, "epsilon", "product")),
+    *(f"{learner}+{EVERY_BONUS}" for learner in ("dqn", "a2c")),
+    "dedqn+count+derl",
+    "deppo+product",
     "dyna-q+ucb+count+rnd",
 ]
 # Long enough for updates, a target copy, a graph refresh, a BiPaRS step and two resets.
@@ -30,7 +37,7 @@ def graphs(state):
     return [part for part in parts if isinstance(part, Graph)]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHODS, ids=lambda name: name.replace(EVERY_BONUS, "all"))
 class TestEveryMethod:
     def test_resuming_anywhere_changes_nothing(self, method):
         planned = job(CAR, method, **SHORT)
@@ -71,15 +78,22 @@ def started(program, ticks=0):
     return state, bind(loop.advance, program, donate=True), bounds
 
 
-@pytest.mark.parametrize("name", BONUSES)
-def test_a_bonus_at_scale_zero_is_plain_dqn_and_otherwise_is_not(name):
-    def weights(method, scale=0.0):
-        settings = {f"{name}.scale": scale, f"{name}.task_weight": 1}
+@pytest.mark.parametrize("learner", ["dqn", "a2c", "ppo", *DECOUPLED])
+def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner):
+    def weights(method, active=None):
+        settings = {f"{name}.scale": float(name == active) for name in BONUSES}
+        settings["centrality.task_weight"] = 1
         arrays = finished(job(CAR, method, settings=settings, **SHORT))
-        return arrays["state/agent.learner.online.layers.0.weight"]
+        acting = r"state/agent\.(explorer\.)?learner\.(online|networks\.actor)\.layers\.0\.weight"
+        (found,) = (x for name, x in arrays.items() if re.fullmatch(acting, name))
+        return found
 
-    np.testing.assert_array_equal(weights(f"dqn+{name}"), weights("dqn"))
-    assert not np.array_equal(weights(f"dqn+{name}", 1.0), weights("dqn"))
+    plain = weights("a2c" if learner in DECOUPLED else learner)
+
+    np.testing.assert_array_equal(weights(f"{learner}+{EVERY_BONUS}"), plain)
+    for name in BONUSES:
+        moved = weights(f"{learner}+{EVERY_BONUS}", name)
+        assert np.isfinite(moved).all() and not np.array_equal(moved, plain), name
 
 
 @pytest.mark.parametrize("method", ["gnn-irl", "gnn-irl-paper", "dyna-q+transition-entropy"])
@@ -104,6 +118,7 @@ def test_no_graph_links_across_a_reset(method):
     [
         ("dqn", {}),
         ("dqn", {"learner.n_step": 3, "learner.double": True, "learner.environments": 2}),
+        ("dqn", {"learner.tau": 0.2, "learner.frozen_targets": True, "learner.buffer_size": 50}),
         ("dqn+entropy", {}),
         ("dqn+thompson", {}),
         ("dqn+bipars", {"count.scale": 0}),
@@ -126,23 +141,45 @@ def test_a_time_limit_is_not_a_termination(method, settings):
     assert value(terminates=True) < 4
 
 
-@pytest.mark.parametrize("method", ["gnn-irl", "dqn+rnd", "dyna-q"])
+@pytest.mark.parametrize("learner", ["a2c", "ppo"])
+def test_a_critic_bootstraps_through_a_time_limit(learner):
+    def value(terminates):
+        settings = {"learner.gamma": 0.9, "learner.learning_rate": 0.01}
+        planned = job(
+            lambda: OneState(terminates), learner, (0,), settings, steps=8000, evaluations=0
+        )
+        arrays = finished(planned)
+        x = np.ones(1)
+        for layer in range(3):
+            path = f"state/agent.learner.networks.critic.layers.{layer}"
+            x = (np.tanh(x) if layer else x) @ arrays[f"{path}.weight"][0] + arrays[f"{path}.bias"][
+                0
+            ]
+        return x.item()
+
+    assert value(terminates=False) == pytest.approx(10, abs=0.3)
+    assert value(terminates=True) < 4
+
+
+@pytest.mark.parametrize("method", ["dyna-q", "deppo+product"])
 def test_evaluation_changes_no_training_state(method):
     plain = finished(job(CAR, method, **SHORT))
 
-    evaluated = finished(job(CAR, method, steps=450, evaluations=7, test_episodes=3))
+    evaluated = finished(job(CAR, method, steps=450, evaluations=7, test_episodes=3, sampled=True))
 
-    assert len(evaluated["tables/evaluations/000/seed"]) == 2 * 7
+    assert all(len(evaluated[f"tables/{x}/000/seed"]) == 2 * 7 for x in ("evaluations", "sampled"))
     assert_same_arrays({name: evaluated[name] for name in plain}, plain)
 
 
 @pytest.mark.parametrize("name", BONUSES)
 def test_a_bonus_is_finite_on_one_sample_and_a_constant_batch(name):
-    (bonus,) = build(f"dqn+{name}").configured({"rnd.warmup": 0}).bonuses
+    (bonus,) = build(f"dqn+{name}").configured({f"{name}.warmup": 0}).bonuses
     for count in (1, 5):
         still = steps([[-0.5, 0]] * count, [[-0.5, 0]])
         state = observed(bonus, bonus.init(open_task(CAR).record.spaces, 1, KEY), still)
 
-        rewards = bonus.reward(state, still)
+        record = bonus.record(state, jax.tree.map(lambda x: x[:1], still))
+        record = jax.tree.map(lambda x: x.repeat(count), record)
+        rewards = bonus.reward(state, still._replace(record=record))
 
         assert rewards.shape == (count,) and np.isfinite(rewards).all()

@@ -63,3 +63,29 @@ def test_planning_speeds_dyna_q_up():
         return run.episodes.groupby("seed")["success"].sum().to_numpy()
 
     assert np.min(successes(5)) > np.max(successes(0))
+
+
+def sea(method, size, episodes):
+    run = train(
+        "outrider/DeepSea-v0",
+        method,
+        episodes=episodes,
+        seeds=4,
+        env_kwargs={"size": size},
+        evaluations=1,
+    )
+    return trim_mean(final_returns(run), 0.25)
+
+
+@pytest.mark.parametrize("method", ["a2c+count", "dea2c+count", "deppo+count", "dedqn+count"])
+def test_a_count_bonus_finds_the_treasure(method):
+    assert sea(method, 14, 5000) >= 0.9
+
+
+@pytest.mark.parametrize("method", ["a2c", "ppo"])
+def test_without_a_bonus_the_treasure_stays_hidden(method):
+    assert sea(method, 14, 5000) < 0.1
+
+
+def test_ppo_balances_the_pole():
+    assert greedy_return("CartPole-v1", "ppo", 60_000) >= 475

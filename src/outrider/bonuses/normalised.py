@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 from outrider.core.bonus import AbstractBonus
 from outrider.core.moments import CLIP, MIN_DEVIATION, Moments
 from outrider.core.part import static
-from outrider.core.values import Fraction, Natural, PositiveInt
+from outrider.core.values import Finite, Fraction, Natural, PositiveInt
 
 State = TypeVar("State")
 Scores = Float[Array, " steps"]
@@ -31,6 +31,7 @@ class AbstractNormalisedBonus(AbstractBonus[State]):
     """Brings a raw score to about unit size, and clips it to ±5, before `scale` applies."""
 
     _: KW_ONLY
+    scale: Finite = 0.2
     normalise: Normalisation = static("rms")
     """Divide by the running root mean square or deviation ("uncentred"), standardise ("centred"),
     divide by the deviation of discounted sums ("returns"), or map each batch to 0..1."""

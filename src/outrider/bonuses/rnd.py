@@ -12,7 +12,6 @@ from outrider.bonuses.normalised import Normalisation, Scores
 from outrider.core.part import static
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Transition
-from outrider.core.values import Finite
 
 
 @final
@@ -24,7 +23,6 @@ class RND(AbstractDistillingBonus[Distillation]):
     bonus.
     """
 
-    scale: Finite = eqx.field(default=0.2, kw_only=True)
     normalise: Normalisation = eqx.field(default="centred", static=True, kw_only=True)
     frozen_statistics: bool = static(False)
     """Keep the error statistics as they stand after the warm-up."""
