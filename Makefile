@@ -11,8 +11,8 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/outrider compare MountainCar-v0 --methods gnn-irl dqn dqn+count dqn+rnd \
-		--seeds 10 --steps 20000 --out runs/demo
+	$(BIN)/outrider compare MountainCar-v0 --methods scout dqn dqn+count \
+		--seeds 10 --steps 7500 --out runs/demo
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Folder = str | PathLike[str]
 
-DEFAULT_METHOD = "gnn-irl"
+DEFAULT_METHOD = "scout"
 CHECKPOINT_SECONDS = 30.0
 
 

@@ -40,7 +40,7 @@ def graphs(state):
 @pytest.mark.parametrize("method", METHODS, ids=lambda name: name.replace(EVERY_BONUS, "all"))
 class TestEveryMethod:
     def test_resuming_anywhere_changes_nothing(self, method):
-        planned = job(CAR, method, **SHORT)
+        planned = job(CAR, method, steps=450 * build(method).exploiter.copies, evaluations=0)
         runner = Runner(planned)
         for ticks in (1, 198, 37):
             runner.advance(ticks)
@@ -179,7 +179,7 @@ def test_a_bonus_is_finite_on_one_sample_and_a_constant_batch(name):
         state = observed(bonus, bonus.init(open_task(CAR).record.spaces, 1, KEY), still)
 
         record = bonus.record(state, jax.tree.map(lambda x: x[:1], still))
-        record = jax.tree.map(lambda x: x.repeat(count), record)
+        record = None if record is None else record.repeat(count)
         rewards = bonus.reward(state, still._replace(record=record))
 
         assert rewards.shape == (count,) and np.isfinite(rewards).all()

@@ -156,8 +156,9 @@ class Decoupled(AbstractAgent[DecoupledState]):
     def update_explorer(
         self, other: Any, own: Any, batch: Batch, rewards: Rewards, number: Array, clock: Clock
     ) -> tuple[Any, Diagnostics]:
-        explorer, exploiter = self._policies
-        anchor = Anchor(exploiter.log_policy(other, batch.steps.obs), self.decoupling.explorer_kl)
+        (explorer, exploiter), weight = self._policies, self.decoupling.explorer_kl
+        assert weight is not None
+        anchor = Anchor(exploiter.log_policy(other, batch.steps.obs), weight)
         return explorer.update(own, batch, rewards, number, clock, anchor)
 
     def update_exploiter(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from outrider import bonuses, learners, selectors
-from outrider.agents import derl
+from outrider.agents import derl, scout
 from outrider.agents.decoupled import Decoupled, Decoupling
 from outrider.agents.presets import ANY_TASK, BESIDE_E3B, IN_PRODUCT, PRESETS, TUNED, Settings
 from outrider.agents.single import Agent
@@ -16,7 +16,7 @@ Method = str | AbstractAgent
 
 PARTS: dict[str, Any] = {
     part.name: part
-    for package in (learners, selectors, bonuses)
+    for package in (scout, learners, selectors, bonuses)
     for part in (getattr(package, name) for name in package.__all__)
 }
 LEARNERS = [

@@ -151,7 +151,7 @@ class Agent(AbstractAgent[AgentState]):
             }
             return AgentState(learned, bonuses), jax.tree.map(jnp.add, sums, diagnostics)
 
-        done, due = learner.updates_by(clock.tick), learner.updates_by(clock.tick + 1)
+        done, due = learner.updates_due(clock)
         sums = {name: jnp.zeros(()) for name in diagnostics or learner.diagnostics}
         state, sums = jax.lax.fori_loop(done, due, one, (state, sums))
         return state, sums | {"updates": (due - done).astype(jnp.float32)}
@@ -171,10 +171,11 @@ class Agent(AbstractAgent[AgentState]):
         return task + self._bonus(state.bonuses, batch.flat(), clock).reshape(task.shape)
 
     def gauges(self, state: AgentState) -> Diagnostics:
+        parts = [(bonus, state.bonuses[bonus.name]) for bonus in self.bonuses]
         return {
-            f"{bonus.name}.{name}": value
-            for bonus in self.bonuses
-            for name, value in bonus.gauges(state.bonuses[bonus.name]).items()
+            f"{part.name}.{name}": value
+            for part, own in [(self.exploiter, state.learner), *parts]
+            for name, value in part.gauges(own).items()
         }
 
     def weights(self, state: AgentState) -> Any:

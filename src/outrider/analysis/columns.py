@@ -119,8 +119,8 @@ SHIFT = (
     Column(
         "importance_weight",
         "Importance weight",
-        "The exploiter's probability of the action taken over the explorer's, averaged over the "
-        "last tenth of the episodes.",
+        "The exploiter's probability of the action taken over the explorer's, after any "
+        "truncation, averaged over the last tenth of the episodes.",
         optional=True,
     ),
     Column(

@@ -33,6 +33,8 @@ class Count(AbstractCellBonus):
 
     def observe(self, state: Graph, step: Transition, clock: Clock, key: PRNGKeyArray) -> Graph:
         if self.derl:
+            # The record read the table, and must be finished before the table is written.
+            state, _ = jax.lax.optimization_barrier((state, step.record))
             step = step._replace(next_obs=step.obs, first=jnp.zeros_like(step.first))
         return state.record(step)[0]
 

@@ -3,14 +3,13 @@
 from typing import Any, final
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from outrider.bonuses.distillation import AbstractDistillingBonus, Distillation
 from outrider.bonuses.normalised import Normalisation, Scores
 from outrider.core.part import static
 from outrider.core.spaces import Spaces
+from outrider.core.steps import either
 from outrider.core.transition import Batch, Clock, Transition
 
 
@@ -46,10 +45,7 @@ class RND(AbstractDistillingBonus[Distillation]):
         tally = self.tallied(state.tally, self.errors(state.predictor, state, step.next_obs))
         if self.frozen_statistics:
             warm = state.steps >= self.warmup
-            moments = jax.tree.map(
-                lambda *both: jnp.where(warm, *both), state.errors, tally.moments
-            )
-            tally = tally._replace(moments=moments)
+            tally = tally._replace(moments=either(warm, state.errors, tally.moments))
         return state.with_tally(tally)
 
     def learn(self, state: Distillation, batch: Batch, key: PRNGKeyArray) -> Distillation:

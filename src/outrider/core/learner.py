@@ -65,6 +65,10 @@ class AbstractLearner(Part, Generic[State]):
     def updates_by(self, ticks: Int[Array, ""]) -> Int[Array, ""]:
         """How many updates are due in all once `ticks` ticks have passed."""
 
+    def updates_due(self, clock: Clock) -> tuple[Int[Array, ""], Int[Array, ""]]:
+        """The number of this tick's first update, and of the next tick's."""
+        return self.updates_by(clock.tick), self.updates_by(clock.tick + 1)
+
     @abc.abstractmethod
     def sample(self, state: State, clock: Clock, key: PRNGKeyArray) -> Batch:
         """Draw the steps for one update."""
@@ -82,6 +86,10 @@ class AbstractLearner(Part, Generic[State]):
     @abc.abstractmethod
     def scores(self, weights: Any, obs: Observations) -> Float[Array, "*batch actions"]:
         """Action values or logits. Their softmax is the learner's action distribution."""
+
+    def gauges(self, state: State) -> Diagnostics:
+        """Numbers to log at the end of every episode."""
+        return {}
 
     def blank_memory(self, environments: int) -> Any:
         """What `exploit` remembers at the start of an episode."""

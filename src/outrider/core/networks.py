@@ -16,12 +16,20 @@ from outrider.core.transition import Observations
 INPUT_RANGE = 2.0
 HIDDEN_GAIN = math.sqrt(2)
 
-Activation = Literal["relu", "tanh"]
+Activation = Literal["relu", "tanh", "normed-relu"]
 
 
 def relu(x: Array) -> Array:
     """`jax.nn.relu`, without the handling of NaN that slows its CPU kernel."""
     return jnp.where(x < 0, 0, x)
+
+
+def _normed_relu(x: Array) -> Array:
+    """Unit root mean square first, which keeps values bounded far from the data."""
+    return relu(x * jax.lax.rsqrt(jnp.mean(x**2, -1, keepdims=True) + 1e-6))
+
+
+_ACTIVATIONS = {"relu": relu, "tanh": jnp.tanh, "normed-relu": _normed_relu}
 
 
 @jax.custom_vjp
@@ -120,7 +128,7 @@ class Network(eqx.Module):
     def __call__(self, obs: Observations) -> Float[Array, "*batch outputs"]:
         x = self._first_layer(obs)
         for layer in self.layers[1:]:
-            x = layer(relu(x) if self.activation == "relu" else jnp.tanh(x))
+            x = layer(_ACTIVATIONS[self.activation](x))
         return x
 
     def _first_layer(self, obs: Observations) -> Array:

@@ -15,7 +15,7 @@ _GOLDEN = _U(0x9E3779B9)
 _LANES = np.array([0x13198A2E, 0x03707344], _U)
 
 
-def _mix(x: Array) -> Array:
+def mix(x: Array) -> Array:
     """A bijection of 32 bits in which every input bit affects every output bit (Wellons, 2018)."""
     x = lax.mul(lax.bitwise_xor(x, lax.shift_right_logical(x, _U(16))), _U(0x21F0AAAD))
     x = lax.mul(lax.bitwise_xor(x, lax.shift_right_logical(x, _U(15))), _U(0x735A2D97))
@@ -25,7 +25,7 @@ def _mix(x: Array) -> Array:
 @jax.jit
 def _hash(key: Array, counters: Array) -> Array:
     """Two rounds, each keyed by one of the key's two words."""
-    return _mix(_mix(counters ^ key[0]) + key[1])
+    return mix(mix(counters ^ key[0]) + key[1])
 
 
 @jax.jit

@@ -62,10 +62,20 @@ class Replay(eqx.Module):
         ticks, environments, _ = self.rows.shape
         stored = jnp.minimum(tick + 1, ticks) * environments
         age, environment = jnp.divmod(indices(key, (size, 1), stored), environments)
+        return self.runs(tick, age, environment, length)
+
+    def runs(
+        self,
+        tick: Int[Array, ""],
+        age: Int[Array, "rows 1"],
+        environment: Int[Array, "rows 1"],
+        length: int,
+    ) -> Batch:
+        """The runs that began `age` ticks ago."""
         when = tick - age + jnp.arange(length)[None]
         steps: Transition = self.read(jnp.minimum(when, tick), environment)
         follows = (when <= tick) & ~steps.first
-        valid = [jnp.ones(size, bool)]
+        valid = [jnp.ones(len(age), bool)]
         for column in range(1, length):
             valid.append(valid[-1] & follows[:, column])
         return Batch(steps, jnp.stack(valid, 1).astype(jnp.float32))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool
 
@@ -27,6 +28,11 @@ def gradient_step(
     updates, state = optimiser.update(gradient, state, start)
     stepped: Any = optax.apply_updates(start, updates)
     return stepped, state, value
+
+
+def either(condition: Bool[Array, "..."], one: T, other: T) -> T:
+    """`one` where `condition` holds and else `other`, leaf by leaf. Not for large tables."""
+    return jax.tree.map(lambda *both: jnp.where(condition, *both), one, other)
 
 
 def when(due: Bool[Array, ""], change: Callable[[T], T], state: T) -> T:

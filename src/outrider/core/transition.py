@@ -58,3 +58,5 @@ class Clock(NamedTuple):
     """Episodes that this seed has finished."""
     progress: Float[Array, ""]
     """The share of its budget that this seed has spent, from 0 to 1."""
+    horizon: Float[Array, ""] | float = 0.0
+    """The budget in steps, or a guess if it is in episodes. Shared by all seeds."""

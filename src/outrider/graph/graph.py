@@ -121,17 +121,20 @@ class Graph(eqx.Module):
         """`1 / max(1, degree)`."""
         return 1 / jnp.maximum(at(self.degree, nodes), 1)
 
-    def record(self, steps: Transition) -> tuple["Graph", Nodes]:
-        """Add each environment's step, and return the nodes at which they arrived."""
-        steps = steps._replace(record=None)
+    def record(self, steps: Transition, room: int | None = None) -> tuple["Graph", Nodes]:
+        """Add each environment's step, and return the nodes at which they arrived.
+
+        With `room`, the graph grows to no more nodes than that.
+        """
+        steps, room = steps._replace(record=None), room or self.overflow
         if len(steps.action) > 1:
-            return jax.lax.scan(Graph._record_one, self, steps)
-        graph, node = self._record_one(jax.tree.map(lambda leaf: leaf[0], steps))
+            return jax.lax.scan(lambda graph, step: graph._record_one(step, room), self, steps)
+        graph, node = self._record_one(jax.tree.map(lambda leaf: leaf[0], steps), room)
         return graph, node[None]
 
-    def _record_one(self, step: Transition) -> tuple["Graph", Nodes]:
-        graph, source = self._visit(step.obs, step.first)
-        graph, target = graph._visit(step.next_obs, jnp.array(True))
+    def _record_one(self, step: Transition, room: int) -> tuple["Graph", Nodes]:
+        graph, source = self._visit(step.obs, step.first, room)
+        graph, target = graph._visit(step.next_obs, jnp.array(True), room)
         if graph.tries is None:
             return graph, target
         known = source != self.overflow
@@ -163,14 +166,14 @@ class Graph(eqx.Module):
         found = (bucket[..., 0] == key[..., None]) & (bucket[..., 1] != EMPTY)
         return jnp.where(found, bucket[..., 1], self.overflow).min(-1)
 
-    def _visit(self, obs: Array, counted: Bool[Array, ""]) -> tuple["Graph", Nodes]:
+    def _visit(self, obs: Array, counted: Bool[Array, ""], room: int) -> tuple["Graph", Nodes]:
         """Find or add an observation's node. Every write happens, so none needs a branch."""
         cell = self.grid.coordinates(obs)
         key, where = self._locate(cell)
         # The barriers finish each read before its table is written; else XLA copies the table.
         bucket = jax.lax.optimization_barrier(at(self.index, where))
         node, used = self._match(bucket, key), (bucket[:, 1] != EMPTY).sum()
-        new = (node == self.overflow) & (self.size < self.overflow) & (used < len(bucket))
+        new = (node == self.overflow) & (self.size < room) & (used < len(bucket))
         node = jnp.where(new, self.size, node)
         free = new & (jnp.arange(len(bucket)) == used)
         bucket = jnp.where(free[:, None], jnp.stack([key, node])[None], bucket)

@@ -14,14 +14,14 @@ BLOCK = 128
 
 
 @custom_vmap
-def _largest(count: Int[Array, ""]) -> Int[Array, ""]:
+def largest(count: Int[Array, ""]) -> Int[Array, ""]:
     """The maximum over vmapped seeds: a loop with a batched bound copies its state every turn."""
     return count
 
 
-@_largest.def_vmap
+@largest.def_vmap
 def _(size: int, batched: list[bool], count: Array) -> tuple[Array, bool]:
-    return _largest(count.max(0) if batched[0] else count), False
+    return largest(count.max(0) if batched[0] else count), False
 
 
 def sweep(graph: Graph, table: Array, compute: Callable[[Array, Nodes], Array]) -> Array:
@@ -38,7 +38,7 @@ def sweep(graph: Graph, table: Array, compute: Callable[[Array, Nodes], Array]) 
         rows = jax.lax.optimization_barrier(jnp.where(in_use, new, old))
         return jax.lax.dynamic_update_slice_in_dim(table, rows, number * BLOCK, 0)
 
-    return jax.lax.fori_loop(0, -(-_largest(graph.size) // BLOCK), one_block, table)
+    return jax.lax.fori_loop(0, -(-largest(graph.size) // BLOCK), one_block, table)
 
 
 def node_table(graph: Graph, *row: int, fill: float = 0.0) -> Array:
@@ -53,7 +53,7 @@ def departures(graph: Graph, nodes: Nodes) -> tuple[Array, Float[Array, "*batch 
     return successors, jnp.where(left, at(graph.counts, nodes), 0).astype(jnp.float32)
 
 
-def _short_sum(x: Array) -> Array:
+def short_sum(x: Array) -> Array:
     """The sum over a short last axis, term by term: XLA's reduction is slow on so few."""
     return functools.reduce(jnp.add, jnp.unstack(x, axis=-1))
 
@@ -66,7 +66,7 @@ def frontier_centrality(graph: Graph, discount: float, sweeps: int) -> Float[Arr
 
     def backup(values: Array, nodes: Nodes) -> Array:
         successors, counts = departures(graph, nodes)
-        expected = _short_sum(counts * at(values, successors)) / jnp.maximum(_short_sum(counts), 1)
+        expected = short_sum(counts * at(values, successors)) / jnp.maximum(short_sum(counts), 1)
         return jnp.maximum(at(values, nodes), discount * expected.max(-1))
 
     start = sweep(graph, node_table(graph, fill=1), lambda _, nodes: graph.novelty(nodes))

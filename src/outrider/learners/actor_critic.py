@@ -1,6 +1,7 @@
 """What A2C and PPO share: networks, rollouts and targets."""
 
 import abc
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
@@ -234,7 +235,9 @@ class AbstractActorCritic(AbstractLearner[ActorCriticState]):
             # Across a reset, the next step's return carries on where this one's stops.
             never = jnp.zeros_like(ended)
             heads = [(rewards - bonus, *heads[0][1:]), (bonus, values[..., 1], never, never)]
-        along = jax.vmap(lambda *row: lambda_returns(*row, self.gamma, self.gae_lambda))
+        along = jax.vmap(
+            functools.partial(lambda_returns, gamma=self.gamma, mixing=self.gae_lambda)
+        )
         return jnp.stack([along(*head) for head in heads], -1)
 
     def descend(

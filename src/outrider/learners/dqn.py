@@ -101,6 +101,8 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
     frozen_targets: bool = static(False)
     """Bootstrap from each successor's value as it stood when the step was stored."""
     activation: Activation = static("relu")
+    dueling: bool = static(False)
+    """Learn a state's value, and each action's difference from it, as separate outputs."""
     orthogonal: bool = static(False)
     adam_epsilon: Positive = 1e-8
 
@@ -112,7 +114,7 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
         if self.buffer_size < self.environments:
             raise InputError("learner.buffer_size must be at least learner.environments.")
         ensemble = self.selector.ensemble
-        outputs = spaces.actions * (ensemble.heads if ensemble else 1)
+        outputs = (spaces.actions + self.dueling) * (ensemble.heads if ensemble else 1)
 
         def network(key: PRNGKeyArray) -> Network:
             gain = HIDDEN_GAIN if self.orthogonal else None
@@ -170,10 +172,20 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
     def losses(
         self, parameters: Network, state: DQNState, batch: Batch, rewards: Rewards
     ) -> Float[Array, " rows"]:
+        return self.errors(parameters, state, batch, self.targets(state, batch, rewards))
+
+    def errors(
+        self,
+        parameters: Network,
+        state: DQNState,
+        batch: Batch,
+        targets: Float[Array, "rows heads"],
+    ) -> Float[Array, " rows"]:
+        """Each row's loss against given targets."""
         first = jax.tree.map(lambda leaf: leaf[:, 0], batch.steps)
         values = self.values(QFunction(parameters, state.prior), first.obs)
         taken = (values * jax.nn.one_hot(first.action, values.shape[-1])[:, None]).sum(-1)
-        errors = taken - self.targets(state, batch, rewards)
+        errors = taken - targets
         losses = jnp.asarray(optax.huber_loss(errors)) if self.loss == "huber" else errors**2
         if self.selector.ensemble:
             losses *= first.record["learner"]
@@ -210,7 +222,11 @@ class DQN(AbstractValueLearner[DQNState], AbstractGradientLearner[DQNState]):
         values = weights.network(obs)
         if weights.prior and (ensemble := self.selector.ensemble):
             values += ensemble.prior_scale * weights.prior(obs)
-        return values.reshape(*obs.shape[:-1], -1, weights.network.spaces.actions)
+        values = values.reshape(*obs.shape[:-1], -1, weights.network.spaces.actions + self.dueling)
+        if not self.dueling:
+            return values
+        worth, advantages = values[..., :1], values[..., 1:]
+        return worth + advantages - advantages.mean(-1, keepdims=True)
 
     def scores(self, weights: QFunction, obs: Observations) -> Float[Array, "*batch actions"]:
         return self.values(weights, obs).mean(-2)

@@ -22,6 +22,7 @@ _IMPLIED = {
     "frozen_targets": False,
     "activation": "relu",
     "orthogonal": False,
+    "dueling": False,
     "adam_epsilon": 1e-8,
     "increment": 1.0,
     "derl": False,

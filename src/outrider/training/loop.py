@@ -21,6 +21,7 @@ COVERAGE_SLOTS = 8
 NOVEL_VISITS = 5
 LOG_ROWS = 65_536
 MAX_TICKS = 4096
+TYPICAL_EPISODE = 100.0
 
 
 class Program(eqx.Module):
@@ -194,7 +195,8 @@ def _first(state: SeedState) -> Bool[Array, " environments"]:
 
 def _clock(program: Program, state: SeedState, tick: Array) -> Clock:
     spent = state.episodes if program.by_episodes else tick * program.copies
-    return Clock(tick, state.episodes, jnp.minimum(spent / program.budget, 1))
+    horizon = program.budget * (TYPICAL_EPISODE if program.by_episodes else 1.0)
+    return Clock(tick, state.episodes, jnp.minimum(spent / program.budget, 1), horizon)
 
 
 def _keys(bounds: Bounds, name: str, tick: Array) -> PRNGKeyArray:

@@ -1,0 +1,208 @@
+"""Scout: an explorer that plans on a map, and policies that learn the task from its steps."""
+
+import dataclasses
+import math
+from typing import Literal, NamedTuple, final
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from outrider.agents.scout.arbiter import (
+    BEST,
+    EXPECTED,
+    EXPLORER,
+    NETWORK,
+    Arbiter,
+    ArbiterState,
+    Situation,
+)
+from outrider.agents.scout.atlas import Atlas, rebuilt, survey_due, surveyed
+from outrider.agents.scout.exploiter import Exploiter, ExploiterState, Inputs
+from outrider.core.errors import InputError
+from outrider.core.learner import AbstractLearner, Actions, Diagnostics, Rewards
+from outrider.core.part import static
+from outrider.core.random import best, stream
+from outrider.core.spaces import Spaces
+from outrider.core.steps import when
+from outrider.core.transition import Batch, Clock, Observations, Transition
+from outrider.core.values import PositiveInt
+from outrider.graph.frame import Frame
+from outrider.graph.graph import Graph, at
+from outrider.learners.dqn import QFunction
+from outrider.planning import Explorer, Survey, Tables
+from outrider.planning.explorer import ExplorerState, Moment
+from outrider.planning.tables import UNKNOWN
+
+MAX_NETWORK_INPUTS = 16_384
+
+
+class Layout(eqx.Module):
+    """What the task's spaces decide."""
+
+    reals: int = eqx.field(static=True)
+    network: bool = eqx.field(static=True)
+    surveyed: bool = eqx.field(static=True)
+
+
+class ScoutState(NamedTuple):
+    atlas: Atlas
+    explorer: ExplorerState
+    tables: Tables
+    exploiter: ExploiterState
+    arbiter: ArbiterState
+    layout: Layout
+
+
+class Policies(NamedTuple):
+    leader: Int[Array, ""]
+    network: tuple[QFunction, Inputs] | None
+    frame: Frame
+    graph: Graph
+    expected: Float[Array, "nodes actions"]
+    best: Float[Array, "nodes actions"]
+
+
+@final
+class Scout(AbstractLearner[ScoutState]):
+    """Map the task breadth first, and learn it from every step taken; needs no tuning."""
+
+    cells: Survey = Survey()
+    explorer: Explorer = Explorer()
+    exploiter: Exploiter = Exploiter()
+    arbiter: Arbiter = Arbiter()
+    policies: tuple[Literal["network", "expected", "best"], ...] = static(
+        ("network", "expected", "best")
+    )
+    pairs: PositiveInt = static(262_144)
+    """How many pairs of a cell and an action the graph has room for."""
+
+    def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> ScoutState:
+        if not self.policies:
+            raise InputError("learner.policies needs at least one of network, expected and best.")
+        if added := [name for name in example.record if name != "learner"]:
+            raise InputError(f"scout explores by planning, so {added[0]} has no place in it.")
+        if self.exploiter.dqn.environments > 1:
+            raise InputError("scout steps one environment for each seed.")
+        nodes = max(self.pairs // spaces.actions, 16)
+        states = math.inf if spaces.reals else math.prod(c.size for c in spaces.categories)
+        wanted = states > nodes and spaces.inputs - len(spaces.reals) <= MAX_NETWORK_INPUTS
+        network = "network" in self.policies and (wanted or len(self.policies) == 1)
+        layout = Layout(len(spaces.reals), network, states > nodes or spaces.width > 1)
+        atlas = Atlas.empty(spaces, int(min(nodes, max(2 * states, 16))))
+        return ScoutState(
+            atlas,
+            self.explorer.init(atlas.graph),
+            Tables.empty(atlas.graph),
+            self.exploiter.init(spaces, example, key, network),
+            self.arbiter.init(self._eligible(layout).index(True)),
+            layout,
+        )
+
+    def blank_record(self) -> Array:
+        """Whether the network chose the action."""
+        return jnp.zeros(1, bool)
+
+    def act(
+        self, state: ScoutState, obs: Observations, first: Array, clock: Clock, key: PRNGKeyArray
+    ) -> tuple[ScoutState, Actions, Array]:
+        atlas, driver, values = state.atlas, state.arbiter.driver, state.tables.values
+        (node,) = atlas.node(obs)
+        now = Moment(node, driver == EXPLORER, state.arbiter.steps == 0, atlas.frame.binned.any())
+        explorer, action, resting = self.explorer.act(state.explorer, atlas.graph, now, key)
+        driver = jnp.where(now.driving & resting, EXPECTED, driver)
+        for policy, table in ((EXPECTED, values.expected), (BEST, values.best)):
+            action = jnp.where(driver == policy, best(key, at(table, node)), action)
+        if state.layout.network:
+            (chosen,) = self.exploiter.act(
+                state.exploiter, obs, first, clock, stream(key, "network")
+            )
+            action = jnp.where(driver == NETWORK, chosen, action)
+        return state._replace(explorer=explorer), action[None], (driver == NETWORK)[None]
+
+    def remember(self, state: ScoutState, step: Transition, clock: Clock) -> ScoutState:
+        atlas, between = state.atlas, state.atlas.frame.in_cells(step)
+        atlas = Atlas(atlas.frame, atlas.extent.including(step), atlas.graph.record(between)[0])
+        revisited = 5 * atlas.graph.size < 2 * clock.tick
+        exact = (~atlas.frame.binned.any() & revisited) | (not state.layout.network)
+        eligible = jnp.array(self._eligible(state.layout))
+        now = Situation(eligible, exact, state.explorer.dry, clock.progress)
+        arbiter = self.arbiter.observe(state.arbiter, step, now)
+        tables = state.tables.with_step(atlas.graph, between, arbiter.steps == 0, clock.tick)
+        state = state._replace(
+            atlas=atlas,
+            arbiter=arbiter,
+            tables=tables.swept(atlas.graph, arbiter.gamma),
+            exploiter=self.exploiter.remember(state.exploiter, step, clock),
+        )
+        if not state.layout.surveyed:
+            return state
+        return when(survey_due(clock.tick), lambda old: self._remapped(old, clock.tick), state)
+
+    def updates_by(self, ticks: Int[Array, ""]) -> Int[Array, ""]:
+        return self.exploiter.dqn.updates_by(ticks)
+
+    def updates_due(self, clock: Clock) -> tuple[Int[Array, ""], Int[Array, ""]]:
+        done, due = super().updates_due(clock)
+        repeats = self.exploiter.repeats(clock.horizon)
+        return done * repeats, due * repeats
+
+    def sample(self, state: ScoutState, clock: Clock, key: PRNGKeyArray) -> Batch:
+        return self.exploiter.sample(state.exploiter, clock, key)
+
+    def update(
+        self, state: ScoutState, batch: Batch, rewards: Rewards, number: Array, clock: Clock
+    ) -> tuple[ScoutState, Diagnostics]:
+        if not state.layout.network:
+            return state, {"loss": jnp.zeros(())}
+        exploiter, diagnostics = self.exploiter.update(
+            state.exploiter, batch, rewards, state.arbiter.gamma, clock
+        )
+        return state._replace(exploiter=exploiter), diagnostics
+
+    def gauges(self, state: ScoutState) -> Diagnostics:
+        found = {
+            "nodes": state.atlas.graph.size,
+            "leader": state.arbiter.leader,
+            "round": state.explorer.round.level,
+            "noise": (~state.atlas.frame.used).sum(),
+        }
+        return {name: value.astype(jnp.float32) for name, value in found.items()}
+
+    def weights(self, state: ScoutState) -> Policies:
+        exploiter, (frame, _, graph) = state.exploiter, state.atlas
+        network = self.exploiter.learner.weights(exploiter.dqn), exploiter.inputs
+        model = dict.fromkeys(("tries", "successors", "counts", "outcomes", "cells"))
+        return Policies(
+            state.arbiter.leader,
+            network if state.layout.network else None,
+            frame,
+            dataclasses.replace(graph, **model),
+            *state.tables.values[:2],
+        )
+
+    def scores(self, weights: Policies, obs: Observations) -> Float[Array, "*batch actions"]:
+        nodes = weights.graph.find(weights.frame.cell(obs))
+        scores = jnp.where(
+            weights.leader == BEST, at(weights.best, nodes), at(weights.expected, nodes)
+        )
+        known = (nodes != weights.graph.overflow) & (scores.max(-1) > UNKNOWN)
+        if weights.network is None:
+            return jnp.where(known[..., None], scores, 0)
+        tabled = known & (weights.leader != NETWORK)
+        return jnp.where(tabled[..., None], scores, self.exploiter.scores(weights.network, obs))
+
+    def _eligible(self, layout: Layout) -> list[bool]:
+        return [layout.network, "expected" in self.policies, "best" in self.policies]
+
+    def _remapped(self, state: ScoutState, tick: Array) -> ScoutState:
+        atlas, exploiter = state.atlas, state.exploiter
+        replay, dry = exploiter.dqn.replay, state.explorer.dry
+        frame, extent, changed = surveyed(self.cells, atlas, replay, state.layout.reals, dry, tick)
+        graph, values = rebuilt(atlas, state.tables.values, frame, replay, tick)
+        return state._replace(
+            atlas=Atlas(frame, extent, graph),
+            explorer=state.explorer.remapped(changed),
+            tables=state.tables._replace(values=values),
+            exploiter=self.exploiter.reading(exploiter, frame.used),
+        )

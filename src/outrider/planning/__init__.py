@@ -1,0 +1,7 @@
+"""Parts that plan on the transition graph."""
+
+from outrider.planning.explorer import Explorer
+from outrider.planning.survey import Survey
+from outrider.planning.tables import Tables
+
+__all__ = ["Explorer", "Survey", "Tables"]
