@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import gymnasium
@@ -10,6 +11,7 @@ from support import Corridor, assert_same_run, compare, final_returns, scores, t
 import outrider
 from outrider import Agent, InputError
 from outrider.core.bonus import AbstractBonus
+from outrider.envs.task import open_task
 from outrider.learners import DynaQ
 from outrider.runs.files import locked, slug
 from outrider.training.runner import Runner
@@ -48,6 +50,21 @@ def test_a_folder_of_format_one_opens_whole(method):
     for _ in range(3):
         obs, reward, *_ = env.step(policy(obs))
     assert reward == 1
+
+
+def test_a_folder_of_format_one_is_still_the_same_run(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "format-1" / "gnn-irl", tmp_path / "run")
+    stored = outrider.load(folder)
+    options = {"steps": 1500, "evaluations": 2, "test_episodes": 2, "out": folder}
+    options["env_kwargs"] = task = stored.record.task.kwargs
+    # The fixture's digest of its environment is not one that any release makes.
+    digests = stored.record.task.fingerprint, open_task("FrozenLake-v1", task).record.fingerprint
+    (folder / "run.json").write_text((folder / "run.json").read_text().replace(*digests))
+
+    assert_same_run(train("FrozenLake-v1", "gnn-irl", settings=stored.settings, **options), stored)
+    with pytest.raises(InputError, match=r"learner\.dueling is False, not True"):
+        changed = stored.settings | {"learner.dueling": True}
+        train("FrozenLake-v1", "gnn-irl", settings=changed, **options)
 
 
 @pytest.mark.parametrize(

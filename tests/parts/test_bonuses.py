@@ -210,7 +210,7 @@ def test_normalisation(form, expected):
 
 
 def test_the_weight_decays_by_the_tick():
-    weight = Count(scale=2, step_decay=1e-8).weight(clock(tick=10**8))
+    weight = ICM(scale=2, step_decay=1e-8).weight(clock(tick=10**8))
 
     assert weight == pytest.approx(2 / np.e)
 

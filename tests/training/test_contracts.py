@@ -63,10 +63,13 @@ class TestEveryMethod:
 
         text = advance.func.lower(*advance.args, state, bounds).compile().as_text()
 
-        loop_body = text[: text.index("\nENTRY")]
+        # Periodic work, such as rebuilding a graph, is the second branch of a conditional.
+        periodic = re.findall(r"branch_computations=\{\S+, (\S+)\}", text)
+        computations = text[: text.index("\nENTRY")].split("\n\n")
+        loop_body = "".join(x for x in computations if x.split(" ")[0] not in periodic)
         copied = set(re.findall(r"= \w+\[([\d,]+)\]\S* copy\(", loop_body))
         tables = [leaf for graph in graphs(state) for leaf in jax.tree.leaves(graph)]
-        tables += [leaf for leaf in jax.tree.leaves(state) if 100_000 in leaf.shape]
+        tables += [leaf for leaf in jax.tree.leaves(state) if max((0, *leaf.shape)) >= 25_000]
         shapes = {",".join(map(str, table.shape)) for table in tables if table.ndim > 1}
         assert shapes and not copied & shapes
 

@@ -166,6 +166,16 @@ def test_a_stop_rule_ends_each_seed_at_its_first_qualifying_episode(rule, stops)
     assert len(run.evaluations) == 2
 
 
+def test_sampled_evaluations_draw_from_the_policy():
+    # Untrained, it is nearly uniform. Its greedy form always takes the same path.
+    sea = {"env_kwargs": {"size": 2}, "steps": 4, "test_episodes": 400}
+
+    run = train("outrider/DeepSea-v0", "a2c", evaluations=1, sampled=True, **sea)
+
+    success = run.evaluations.set_index("mode")["success"]
+    assert success["greedy"] in (0, 1) and success["sampled"] == pytest.approx(0.25, abs=0.07)
+
+
 def test_a_seed_that_diverges_is_named_with_its_step():
     with pytest.raises(TrainingError, match=r"loss of seed 0 became NaN or infinite at step 20\d"):
         train("CartPole-v1", "dqn", steps=500, seeds=2, settings={"learner.learning_rate": 1e30})

@@ -77,10 +77,6 @@ class Agent(AbstractAgent[AgentState]):
         return {"learner": self.learner, **{part.name: part for part in additions if part}}
 
     @property
-    def words(self) -> tuple[str, ...]:
-        return tuple(part.name for part in self.parts.values() if part.name != "epsilon")
-
-    @property
     def exploiter(self) -> AbstractLearner:
         return functools.reduce(
             lambda inner, part: part.attach(inner), self.modifiers, self.learner

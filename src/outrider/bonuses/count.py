@@ -11,7 +11,7 @@ from outrider.core.part import static
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Clock, Transition
 from outrider.core.values import Positive, PositiveInt
-from outrider.graph.graph import Graph, at
+from outrider.graph.graph import Graph, Nodes, at
 
 
 @final
@@ -25,7 +25,7 @@ class Count(AbstractCellBonus):
     increment: Positive = 1.0
     """What a visit adds to a count, and so how fast the bonus decays."""
     derl: bool = static(False)
-    """As the DeRL code does: score the cell that was left, once, in the order of the
+    """As the DeRL code does: score the cell that was left, in the order of the
     environments, and divide by `increment` too."""
 
     def init(self, spaces: Spaces, environments: int, key: PRNGKeyArray) -> Graph:
@@ -33,24 +33,19 @@ class Count(AbstractCellBonus):
 
     def observe(self, state: Graph, step: Transition, clock: Clock, key: PRNGKeyArray) -> Graph:
         if self.derl:
-            # The record read the table, and must be finished before the table is written.
-            state, _ = jax.lax.optimization_barrier((state, step.record))
             step = step._replace(next_obs=step.obs, first=jnp.zeros_like(step.first))
         return state.record(step)[0]
 
     def record(self, state: Graph, step: Transition) -> Array | None:
-        if not self.derl:
-            return None
-        nodes, keys = state.find(step.obs), state.grid.key(state.grid.coordinates(step.obs))
-        earlier = jnp.where(nodes == state.overflow, 0, at(state.visits, nodes))
-        worth = self._worth(earlier + jnp.tril(keys[:, None] == keys[None]).sum(-1))
-        no_room = (nodes == state.overflow) & (state.size == state.overflow)
-        return jax.lax.optimization_barrier(jnp.where(no_room, 0, worth / self.increment))
+        """Under `derl`, how many later environments left the same cell in this tick."""
+        keys = state.grid.key(state.grid.coordinates(step.obs))
+        return jnp.triu(keys[:, None] == keys[None], 1).sum(-1) if self.derl else None
 
     def reward(self, state: Graph, steps: Transition) -> Float[Array, " steps"]:
-        if self.derl:
-            return steps.record
-        return state.score(steps.next_obs, lambda nodes: self._worth(at(state.visits, nodes)))
+        def worth(nodes: Nodes) -> Array:
+            visits = at(state.visits, nodes) - (steps.record if self.derl else 0)
+            return jax.lax.rsqrt(jnp.maximum(self.increment * visits, 1.0))
 
-    def _worth(self, visits: Array) -> Array:
-        return jax.lax.rsqrt(jnp.maximum(self.increment * visits, 1.0))
+        if self.derl:
+            return state.score(steps.obs, worth) / self.increment
+        return state.score(steps.next_obs, worth)

@@ -1,14 +1,16 @@
 """What the bonuses that come from networks share: their raw size means nothing."""
 
 from dataclasses import KW_ONLY
-from typing import Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
+from msgspec import Meta
 
 from outrider.core.bonus import AbstractBonus
 from outrider.core.moments import CLIP, MIN_DEVIATION, Moments
 from outrider.core.part import static
+from outrider.core.transition import Clock
 from outrider.core.values import Finite, Fraction, Natural, PositiveInt
 
 State = TypeVar("State")
@@ -34,12 +36,19 @@ class AbstractNormalisedBonus(AbstractBonus[State]):
     scale: Finite = 0.2
     normalise: Normalisation = static("rms")
     """Divide by the running root mean square or deviation ("uncentred"), standardise ("centred"),
-    divide by the deviation of discounted sums ("returns"), or map each batch to 0..1."""
+    divide by the deviation of discounted sums ("returns"), or map each batch to 0..1. An
+    on-policy learner's batch is one tick of its environments."""
     memory: PositiveInt | None = 200
     """About how many of the latest scores the statistics cover; None is all."""
     warmup: Natural = 100
     """Steps that earn nothing while the statistics settle."""
     gamma: Fraction = 0.99
+    step_decay: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    """The share of the bonus that is lost at each tick."""
+
+    def weight(self, clock: Clock) -> Float[Array, ""]:
+        # In single precision, 1 - step_decay would round a small decay away.
+        return super().weight(clock) * jnp.exp(jnp.log1p(-self.step_decay) * clock.tick)
 
     def tallied(self, tally: Tally, raw: Float[Array, " environments"]) -> Tally:
         returns = self.gamma * tally.returns + raw

@@ -28,9 +28,9 @@ class AbstractAgent(eqx.Module, Generic[State]):
         """The learner whose greedy policy is evaluated and saved."""
 
     @property
-    @abc.abstractmethod
     def words(self) -> tuple[str, ...]:
         """The method's name, word by word: the learner's, then the additions'."""
+        return tuple(part.name for part in self.parts.values() if part.name != "epsilon")
 
     @property
     def diagnostics(self) -> tuple[str, ...]:

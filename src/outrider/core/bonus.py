@@ -2,11 +2,10 @@
 
 import abc
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
-from msgspec import Meta
 
 from outrider.core.part import Part
 from outrider.core.spaces import Spaces
@@ -30,8 +29,6 @@ class AbstractBonus(Part, Generic[State]):
     """The last share of the budget, over which the bonus falls linearly to zero."""
     decay: Fraction = 1.0
     """A factor applied once for each finished episode."""
-    step_decay: Annotated[float, Meta(ge=0, lt=1)] = 0.0
-    """The share of the bonus that is lost at each tick."""
     task_weight: NonNegative = 1.0
 
     @abc.abstractmethod
@@ -62,6 +59,4 @@ class AbstractBonus(Part, Generic[State]):
         """`scale`, after fading and decay."""
         left = 1 - clock.progress
         faded = jnp.where(left < self.fade, left / jnp.maximum(self.fade, 1e-9), 1)
-        # In single precision, 1 - step_decay would round away a small decay.
-        kept = jnp.exp(jnp.log1p(-self.step_decay) * clock.tick)
-        return self.scale * faded * self.decay ** clock.episode.astype(jnp.float32) * kept
+        return self.scale * faded * self.decay ** clock.episode.astype(jnp.float32)

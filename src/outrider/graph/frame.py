@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, UInt32
+from jaxtyping import Array, Bool, Float, UInt8, UInt32
 
 from outrider.core.random import mix
 from outrider.core.spaces import Category, Spaces
@@ -15,7 +15,7 @@ from outrider.graph.cells import Grid
 AXES = 6
 """The most directions in which cells are binned. More entries are projected onto as many."""
 DEPTH = 6
-SPLIT_FLAGS = 65_521
+SPLIT_FLAGS = 2**16
 
 # A graph knows a cell by its 32-bit key, in two pieces that float32 holds exactly.
 _RADIX = 65_537
@@ -35,14 +35,19 @@ class Frame(NamedTuple):
     span: Float[Array, " width"]
     basis: Float[Array, "axes width"]
     """From entries as shares of their spans to positions among the coarsest bins."""
-    split: Bool[Array, " flags"]
-    """By key, hashed: a collision merely splits a cell that had no need."""
+    split: UInt8[Array, " bytes"]
+    """A bit for each key, hashed: a collision merely splits a cell that had no need."""
 
     @classmethod
     def of_exact(cls, width: int) -> "Frame":
         yes, basis = jnp.ones(width, bool), jnp.zeros((min(width, AXES), width))
         return cls(
-            yes, ~yes, jnp.zeros(width), jnp.ones(width), basis, jnp.zeros(SPLIT_FLAGS, bool)
+            yes,
+            ~yes,
+            jnp.zeros(width),
+            jnp.ones(width),
+            basis,
+            jnp.zeros(SPLIT_FLAGS // 8, jnp.uint8),
         )
 
     @property
@@ -59,7 +64,8 @@ class Frame(NamedTuple):
         return steps._replace(obs=obs, next_obs=next_obs, record=None)
 
     def with_splits(self, keys: UInt32[Array, " cells"], wanted: Bool[Array, " cells"]) -> "Frame":
-        return self._replace(split=self.split.at[keys % SPLIT_FLAGS].max(wanted))
+        flags = jnp.unpackbits(self.split, bitorder="little").at[keys % SPLIT_FLAGS].max(wanted)
+        return self._replace(split=jnp.packbits(flags, bitorder="little"))
 
     def _key(self, obs: Float[Array, " width"]) -> UInt32[Array, ""]:
         bits = jax.lax.bitcast_convert_type(jnp.where(obs == 0, 0.0, obs), jnp.uint32)
@@ -68,7 +74,8 @@ class Frame(NamedTuple):
         position = (self.basis * shares[None]).sum(-1)
         bins = jnp.floor(position[None] * 2.0 ** np.arange(DEPTH)[:, None]).astype(jnp.int32)
         keys = exact + mix(bins.astype(jnp.uint32) + _salts(*bins.shape)).sum(-1)
-        whole = ~self.split[keys % SPLIT_FLAGS] | (np.arange(DEPTH) == DEPTH - 1)
+        split = (self.split[keys % SPLIT_FLAGS // 8] >> (keys % 8)) & 1
+        whole = (split == 0) | (np.arange(DEPTH) == DEPTH - 1)
         return keys[jnp.argmax(whole)]
 
 

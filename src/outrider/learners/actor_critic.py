@@ -229,7 +229,8 @@ class AbstractActorCritic(AbstractLearner[ActorCriticState]):
             task = (rewards - bonus) / scale.moments.deviation
             rewards = jnp.clip(task, -STANDARD_CLIP, STANDARD_CLIP) + bonus
         values = state.networks.critic(_inputs(state.standardiser, steps.next_obs))
-        ended = steps.terminated | steps.truncated
+        # A resumed run may have had to restart an episode that never ended.
+        ended = steps.terminated | steps.truncated | jnp.roll(steps.first, -1, 1)
         heads = [(rewards, values[..., 0], steps.terminated, ended)]
         if self.separate_values:
             # Across a reset, the next step's return carries on where this one's stops.

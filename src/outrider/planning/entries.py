@@ -46,12 +46,12 @@ class Sample(NamedTuple):
         pairs = self.pairs & _equal(self.action)
         alike = pairs & (_equal(now) | (~discrete & (self._apart(now) < NEAR)))
 
-        def left(differences: Array, least: Array | float, otherwise: float) -> Array:
+        def left(differences: Array, least: float, otherwise: float) -> Array:
             overall = _mean(differences, pairs)
             return jnp.where(overall > least, _mean(differences, alike) / overall, otherwise)
 
         # A rare flag or a rare reward gives too few differences to go by.
-        own = left(jnp.where(discrete, ~_equal(then), self._apart(then)), 0.4 * discrete, 0)
+        own = jnp.minimum(left(~_equal(then), 0.4, 0), left(self._apart(then), 0, 0))
         share = jnp.minimum(own, left(self._apart(self.reward), 0.1, 1))
         return jnp.where(alike.sum() >= MIN_PAIRS, share, 0)
 

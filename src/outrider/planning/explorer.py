@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from outrider.core.part import Part
-from outrider.core.random import best
+from outrider.core.random import best, indices, stream
 from outrider.core.steps import either
 from outrider.core.values import PositiveFraction, PositiveInt
 from outrider.graph.graph import Graph, Nodes
@@ -16,6 +16,8 @@ from outrider.planning.search import UNREACHED, Found, Goal, Plan, action_worths
 MAX_LEVEL = 2**12
 # Other starts may lead elsewhere, so this many outings in a row must find nothing.
 QUIET_OUTINGS = 6
+# Where outcomes are random, one try says little.
+ENOUGH_TRIES = 8
 
 Flag = Bool[Array, ""]
 Count = Int[Array, ""]
@@ -42,6 +44,13 @@ class Round(NamedTuple):
         return cls(jnp.int32(1), jnp.int32(0), jnp.int32(0))
 
 
+class Hold(NamedTuple):
+    action: Count
+    node: Nodes
+    steps: Count
+    """How many more times to take the action, as long as the cell stays the same."""
+
+
 class ExplorerState(NamedTuple):
     plan: Plan
     life: Count
@@ -49,24 +58,39 @@ class ExplorerState(NamedTuple):
     round: Round
     level: Count
     """The round's level, or more where this outing has nothing left to do at that."""
-    action: Count
+    hold: Hold
+    random: Flag
+    """Whether an action has been seen to have different outcomes."""
 
     @property
     def dry(self) -> Flag:
         """Whether every action within reach has been tried."""
         return self.round.level > 1
 
+    @property
+    def finished(self) -> Flag:
+        """Whether every action within reach has been tried enough to go by."""
+        return self.round.level > jnp.where(self.random, ENOUGH_TRIES, 1)
+
+    def reopened(self, due: Flag) -> "ExplorerState":
+        """If `due`, the state back in the first round, and without a plan."""
+        round_, level, life = either(
+            due, (Round.first(), 1, 0), (self.round, self.level, self.life)
+        )
+        return self._replace(round=round_, level=jnp.int32(level), life=jnp.int32(life))
+
     def remapped(self, changed: Flag) -> "ExplorerState":
         """The state once the graph has been rebuilt, with the same cells or `changed` ones."""
-        round_, level = either(changed, (Round.first(), 1), (self.round, self.level))
-        return self._replace(round=round_, level=jnp.int32(level), life=jnp.zeros_like(self.life))
+        return self.reopened(changed)._replace(
+            life=jnp.zeros_like(self.life), random=self.random & ~changed
+        )
 
 
 @final
 class Explorer(Part):
     """Tries every action in every cell once, nearest first; then twice, four times and so on.
 
-    It keeps to an action for as long as that is wanted, so later rounds hold actions for longer.
+    An action that leaves the cell unchanged is held for as many steps as the round has tries.
     """
 
     hold: PositiveInt = 16
@@ -77,9 +101,9 @@ class Explorer(Part):
     """Fruitless steps, and more in a large graph, after which it moves on to the next round."""
 
     def init(self, graph: Graph) -> ExplorerState:
-        return ExplorerState(
-            Plan.empty(graph), jnp.int32(0), Round.first(), jnp.int32(1), jnp.int32(0)
-        )
+        zero, one = jnp.int32(0), jnp.int32(1)
+        hold = Hold(zero, zero, zero)
+        return ExplorerState(Plan.empty(graph), zero, Round.first(), one, hold, jnp.array(False))
 
     def act(
         self, state: ExplorerState, graph: Graph, now: Moment, key: PRNGKeyArray
@@ -93,17 +117,33 @@ class Explorer(Part):
         due = driving & ~arrived & lost
         plan, found = search(graph, state.plan, now.node, goal, due)
         exhausted = due & (found.least >= level)
-        above_least = 1 << (32 - jax.lax.clz(found.least))
-        level = jnp.where(exhausted, above_least, level)
+        level = jnp.where(exhausted, 1 << (32 - jax.lax.clz(found.least)), level)
         worths = action_worths(graph, plan, now.node, goal._replace(level=level))
-        held = (worths[state.action] == 0) & ~now.begins
-        action = jnp.where(held, state.action, best(key, worths))
-        life = jnp.where(
-            arrived | exhausted, 0, jnp.where(due, 2 * found.turns + 8, state.life - 1)
+        hold = self._held(state, worths, now, now.node == graph.overflow, key)
+        life = jnp.where(due, 2 * found.turns + 8, state.life - 1)
+        later = self._advanced(state.round, graph, now, found, driving & arrived, exhausted)
+        state = ExplorerState(
+            plan,
+            jnp.where(arrived | exhausted, 0, life),
+            either(now.driving, later, state.round),
+            level,
+            hold,
+            state.random | graph.varied(now.node),
         )
-        later = self._advanced(state.round, graph, now, found, arrived, exhausted)
-        state = ExplorerState(plan, life, either(driving, later, state.round), level, action)
-        return state, action, self._resting(state, level, now)
+        return state, hold.action, self._resting(state, level, now)
+
+    def _held(
+        self, state: ExplorerState, worths: Array, now: Moment, outside: Flag, key: PRNGKeyArray
+    ) -> Hold:
+        """Keep to the last action while it is wanted, or is owed more steps in this cell."""
+        old = state.hold
+        owed = (old.node == now.node) & (old.steps > 0) & ~now.begins
+        # Outside a full graph every action stays wanted, so holds end at random.
+        tired = outside & (indices(stream(key, "hold"), (), self.hold) == 0)
+        kept = (worths[old.action] == 0) & ~now.begins & ~tired
+        action = jnp.where(kept, old.action, best(key, worths))
+        fresh = Hold(action, now.node, jnp.where(worths[action] == 0, state.round.level - 1, 0))
+        return either(owed, old._replace(steps=old.steps - 1), fresh)
 
     def _resting(self, state: ExplorerState, level: Count, now: Moment) -> Flag:
         return (level > 1) & ~state.dry & ~now.binned
@@ -116,7 +156,7 @@ class Explorer(Part):
         quiet = jnp.where(arrived, 0, old.quiet + (exhausted & now.begins))
         # A dead end says nothing about the rest of the graph.
         covered = exhausted & now.binned & (2 * found.nodes >= graph.size)
-        allowed = jnp.where(opening, graph.size // 16, 2 * old.level * graph.pair_count)
+        allowed = jnp.where(opening, graph.size // 16, old.level * graph.pair_count)
         ends = (spent > self.stall + allowed) | (opening & (covered | (quiet >= QUIET_OUTINGS)))
         level = jnp.minimum(old.level << ends, MAX_LEVEL)
         return Round(level, jnp.where(ends, 0, spent), quiet)

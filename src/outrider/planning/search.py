@@ -83,7 +83,9 @@ def search(
     start = jnp.where(due, start, graph.overflow)
     plan = plan._replace(number=plan.number + due)
     plan = plan._replace(
-        reached=put(plan.reached, (start,), plan.number), queue=put(plan.queue, (0,), start)
+        reached=put(plan.reached, (start,), plan.number),
+        worth=put(plan.worth, (start,), UNREACHED),
+        queue=put(plan.queue, (0,), start),
     )
 
     def members(plan: Plan, begin: Array, end: Array) -> Nodes:

@@ -65,6 +65,7 @@ class Survey(Part):
 
         few, unexplained = jax.lax.map(examine, (sample.obs.T, sample.next_obs.T, categories))
         noise = self.drop_noise & (unexplained > jnp.where(old.used, BECOMES_NOISE, STAYS_NOISE))
+        noise &= ~noise.all()
         exact, binned = few & ~noise, ~few & ~noise
         basis = _basis(binned, key) * self.bins * extent.fineness
         new = Frame(exact, binned, extent.low, span, basis, jnp.zeros_like(old.split))
@@ -73,9 +74,7 @@ class Survey(Part):
 
     def refined(self, frame: Frame, graph: Graph, due: Bool[Array, ""]) -> Frame:
         """Split every cell in which one action has had different outcomes."""
-        ending = graph.outcomes[..., 1]
-        varied = ((graph.counts > 0).sum(-1) > 1) | ((ending > 0) & (ending < 1))
-        wanted = varied.any(-1) & due & frame.binned.any() & self.refine
+        wanted = graph.varied(jnp.arange(len(graph.cells))) & due & frame.binned.any() & self.refine
         return frame.with_splits(KEYS.key(graph.cells), wanted)
 
 

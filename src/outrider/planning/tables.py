@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from outrider.core.replay import Replay
+from outrider.core.steps import either
 from outrider.core.transition import Transition
 from outrider.graph.frame import Cell
 from outrider.graph.graph import Graph, Nodes, at, put
@@ -18,6 +19,7 @@ HASTE = 0.999
 """The discount in `best`, which only has to tell a path from the same one with a loop."""
 LAG = 1024
 """Steps are entered in `best` this much later, when their outing has surely ended."""
+OUTINGS = 4 * LAG
 _barrier = jax.lax.optimization_barrier
 
 
@@ -34,7 +36,13 @@ class Values(NamedTuple):
         return cls(pairs, pairs, pairs[:, 0])
 
     def carried(self, node: Nodes, old: "Values", old_node: Nodes) -> "Values":
-        return jax.tree.map(lambda new, was: put(new, (node,), at(was, old_node)), self, old)
+        """These values, with those of `old_node` at `node`. The last row stands for no cell."""
+        known = (node < len(self.states) - 1) & (old_node < len(self.states) - 1)
+        return jax.tree.map(
+            lambda new, was: put(new, (node,), jnp.where(known, at(was, old_node), UNKNOWN)),
+            self,
+            old,
+        )
 
     def backed_up(self, graph: Graph, nodes: Nodes, gamma: Array | float) -> "Values":
         """Untried actions are never chosen, and a node with none tried is no better than here."""
@@ -61,6 +69,10 @@ class Entry(NamedTuple):
     discount: Float[Array, " 1"]
     outing: Int[Array, " 1"]
 
+    def restarted(self) -> "Entry":
+        outing = (self.outing + 1) % OUTINGS
+        return self._replace(earned=jnp.zeros(1), discount=jnp.ones(1), outing=outing)
+
 
 class Tables(NamedTuple):
     """Value iteration on the graph, and episodic control (Blundell et al., 2016).
@@ -80,24 +92,25 @@ class Tables(NamedTuple):
         zero = jnp.zeros(1, jnp.int32)
         entry = Entry(jnp.zeros((1, 2)), zero, jnp.zeros(1), jnp.ones(1), zero)
         return cls(
-            Values.unknown(graph), zero[0], Replay(entry, LAG + 1), jnp.zeros(2 * LAG), entry
+            Values.unknown(graph), zero[0], Replay(entry, LAG + 1), jnp.zeros(OUTINGS), entry
         )
 
     def with_step(
         self, graph: Graph, step: Transition, ends: Bool[Array, ""], tick: Array
     ) -> "Tables":
         """Take in a step between cells, and enter the return of the one from `LAG` ticks ago."""
-        entry = self.upcoming._replace(cell=step.obs, action=step.action)
+        entry = either(step.first[0], self.upcoming.restarted(), self.upcoming)
+        entry = entry._replace(cell=step.obs, action=step.action)
         earned = entry.earned + entry.discount * step.reward
         totals, pending = put(self.totals, (entry.outing,), earned), self.pending.write(tick, entry)
         old: Entry = pending.read(jnp.maximum(tick - LAG, 0)[None], jnp.zeros(1, jnp.int32))
         rest = jnp.where(tick < LAG, UNKNOWN, (at(totals, old.outing) - old.earned) / old.discount)
-        best = self.values.best.at[graph.find(old.cell), old.action].max(rest)
-        upcoming = entry._replace(
-            earned=jnp.where(ends, 0, earned),
-            discount=jnp.where(ends, 1, entry.discount * HASTE),
-            outing=(entry.outing + ends) % len(totals),
+        node = graph.find(old.cell)
+        best = self.values.best.at[node, old.action].max(
+            jnp.where(node == graph.overflow, UNKNOWN, rest)
         )
+        upcoming = entry._replace(earned=earned, discount=entry.discount * HASTE)
+        upcoming = either(ends, entry.restarted(), upcoming)
         return Tables(self.values._replace(best=best), self.cursor, pending, totals, upcoming)
 
     def swept(self, graph: Graph, gamma: Array | float) -> "Tables":

@@ -12,7 +12,7 @@ from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError
 from outrider.runs.arrays import Arrays, Results
 from outrider.runs.files import check_free, read_json, readable, write_atomically, write_json
-from outrider.runs.record import Block, RunRecord, implied
+from outrider.runs.record import IMPLIED, Block, RunRecord
 from outrider.runs.run import Run
 
 RECORD = "run.json"
@@ -78,7 +78,7 @@ def _difference(stored: RunRecord, wanted: RunRecord) -> str | None:
     old, new = stored.identity(), wanted.identity()
     for name in new | old:
         if old.get(name) != new.get(name):
-            was, now = (terms.get(name, implied(name)) for terms in (old, new))
+            was, now = (terms.get(name, IMPLIED.get(name)) for terms in (old, new))
             return f"its {name} is {was!r}, not {now!r}"
     return None
 

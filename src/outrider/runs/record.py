@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, fields
 
 from outrider.core.errors import InputError, unknown
-from outrider.core.values import Finite, Natural, PositiveInt, checked, storable
+from outrider.core.values import Finite, Natural, PositiveInt, checked
 from outrider.envs.record import TaskRecord
 
 FORMAT = 1
@@ -14,30 +14,22 @@ DEFAULT_STEPS = 50_000
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
-# A folder that lacks one of these, by its last word, was trained as if it had this value.
-_IMPLIED = {
+# A folder that lacks one of these was trained as if it had this value.
+IMPLIED = {
     "sampled": False,
-    "step_decay": 0.0,
-    "tau": None,
-    "frozen_targets": False,
-    "activation": "relu",
-    "orthogonal": False,
-    "dueling": False,
-    "adam_epsilon": 1e-8,
-    "increment": 1.0,
-    "derl": False,
-    "max_norm": None,
-    "share": 1.0,
+    "learner.tau": None,
+    "learner.frozen_targets": False,
+    "learner.activation": "relu",
+    "learner.dueling": False,
+    "learner.orthogonal": False,
+    "learner.adam_epsilon": 1e-8,
+    "count.increment": 1.0,
+    "count.derl": False,
+    "rnd.orthogonal": False,
+    "rnd.max_norm": None,
+    "rnd.share": 1.0,
+    "rnd.step_decay": 0.0,
 }
-
-
-def implied(name: str, default: object = None) -> object:
-    return _IMPLIED.get(name.rpartition(".")[2], default)
-
-
-def distinctive(terms: dict[str, Any]) -> dict[str, Any]:
-    """The terms that a folder would not imply by leaving them out."""
-    return {name: x for name, x in terms.items() if storable(x) != implied(name, ...)}
 
 
 class Protocol(Struct, frozen=True, kw_only=True):
@@ -143,4 +135,4 @@ class RunRecord(Struct, frozen=True, kw_only=True):
             "fingerprint of custom parts": self.custom,
             "layout of spaces": self.task.spaces,
         }
-        return distinctive(terms)
+        return {name: x for name, x in terms.items() if (name, x) not in IMPLIED.items()}

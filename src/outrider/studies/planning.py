@@ -16,7 +16,7 @@ from outrider.core.values import storable
 from outrider.envs.task import Task
 from outrider.graph import Grid
 from outrider.runs.folder import open_run
-from outrider.runs.record import Block, Protocol, RunRecord, distinctive
+from outrider.runs.record import Block, Protocol, RunRecord
 from outrider.runs.run import Run
 from outrider.training.job import Job
 
@@ -46,7 +46,7 @@ class Configuration(NamedTuple):
             method=self.method,
             parts=tuple(part.name for part in parts),
             custom={
-                part.name: fingerprint(type(part), distinctive(part.settings()))
+                part.name: fingerprint(type(part), part.settings())
                 for part in parts
                 if PARTS.get(part.name) is not type(part)
             },
@@ -72,7 +72,7 @@ class Configuration(NamedTuple):
         if needed > (free := _memory()):
             raise InputError(
                 f"One seed of {name} needs about {needed / 2**30:,.1f} GB of memory, and "
-                f"{free / 2**30:,.1f} GB is free. Lower learner.buffer_size, or a part's capacity."
+                f"{free / 2**30:,.1f} GB is free. Lower the buffer_size, or a part's capacity."
             )
         return needed
 

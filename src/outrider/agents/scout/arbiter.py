@@ -4,6 +4,7 @@ from typing import NamedTuple, final
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from outrider.core.moments import Moments
@@ -17,7 +18,10 @@ NETWORK, EXPECTED, BEST, EXPLORER = range(len(DRIVERS))
 OUTING = 1000
 """An outing is an episode, or this many steps of a longer one."""
 MIN_HORIZON = 20
-MEMORY = 7
+MEMORIES = np.array([7, 100])
+"""Returns are averaged over few outings, to follow change, and over many, to see through luck."""
+STANDARD_ERRORS = 5
+MARGIN = 0.02
 MIN_TRIALS = 5
 CHALLENGE_EVERY = 8
 # Returns that vary by less than this share of their size have stopped changing.
@@ -31,7 +35,7 @@ class ArbiterState(NamedTuple):
     earned: Float[Array, ""]
     longest: Int[Array, ""]
     returns: Moments
-    """Of each driver's latest outings."""
+    """[memory, driver], of the latest outings."""
     extremes: Float[Array, " 2"]
     """The lowest and highest return so far."""
     credit: Float[Array, ""]
@@ -46,7 +50,7 @@ class ArbiterState(NamedTuple):
     @property
     def improving(self) -> Bool[Array, ""]:
         """Whether the network leads, and its returns have not settled."""
-        samples, mean, variance = self.returns
+        samples, mean, variance = (moment[0] for moment in self.returns)
         size, spread = jnp.abs(mean[NETWORK]), jnp.sqrt(variance[NETWORK])
         # The second case is a network that has merely learned to avoid the explorer's costs.
         still = (spread <= SETTLED * size) | (size <= SETTLED * -mean[EXPLORER])
@@ -57,7 +61,7 @@ class Situation(NamedTuple):
     eligible: Bool[Array, " policies"]
     exact: Bool[Array, ""]
     """Whether the graph holds states as they are, and sees them again."""
-    dry: Bool[Array, ""]
+    mapped: Bool[Array, ""]
     progress: Float[Array, ""]
 
 
@@ -69,7 +73,7 @@ class Arbiter(Part):
     """
 
     mapping: Fraction = 0.9
-    """The explorer's share while a table leads and untried actions remain."""
+    """The explorer's share while a table leads and the map is not finished."""
     settled: Fraction = 0.7
     """Its share while the network leads and has stopped improving."""
     learning: Fraction = 0.25
@@ -85,14 +89,16 @@ class Arbiter(Part):
             steps=zero,
             earned=jnp.zeros(()),
             longest=zero,
-            returns=Moments(*jnp.zeros((3, len(DRIVERS)))),
+            returns=Moments(*jnp.zeros((3, len(MEMORIES), len(DRIVERS)))),
             extremes=jnp.array([jnp.inf, -jnp.inf]),
             credit=jnp.zeros(()),
             trials=zero,
         )
 
     def observe(self, state: ArbiterState, step: Transition, now: Situation) -> ArbiterState:
-        steps, earned = state.steps + 1, state.earned + step.reward[0]
+        # A resumed run may have had to restart an episode that never ended.
+        steps, earned = either(step.first[0], (0, 0.0), (state.steps, state.earned))
+        steps, earned = steps + 1, earned + step.reward[0]
         state = state._replace(
             steps=steps, earned=earned, longest=jnp.maximum(state.longest, steps)
         )
@@ -102,7 +108,7 @@ class Arbiter(Part):
     def share(self, state: ArbiterState, now: Situation) -> Float[Array, ""]:
         share = jnp.where(state.improving | (state.leader != NETWORK), self.learning, self.settled)
         share *= jnp.minimum((1 - now.progress) / self.fade, 1)
-        share = jnp.where((state.leader != NETWORK) & now.exact & ~now.dry, self.mapping, share)
+        share = jnp.where((state.leader != NETWORK) & now.exact & ~now.mapped, self.mapping, share)
         share = jnp.where(state.extremes[0] == state.extremes[1], 1, share)
         return jnp.where(self.learning > 0, share, 0)
 
@@ -116,7 +122,7 @@ class Arbiter(Part):
         challenged = (
             (trials % CHALLENGE_EVERY == 0)
             & now.eligible[rival]
-            & (now.exact | now.dry | ~state.improving)
+            & (now.exact | now.mapped | ~state.improving)
         )
         driver = jnp.where(explores, EXPLORER, jnp.where(challenged, rival, state.leader))
         return state._replace(driver=driver, credit=credit - explores, trials=trials)
@@ -124,24 +130,30 @@ class Arbiter(Part):
 
 def _scored(state: ArbiterState, now: Situation) -> ArbiterState:
     """The state with the finished outing's return entered."""
-    updated = jax.vmap(lambda old: old.update(state.earned[None], MEMORY))(state.returns)
-    returns = either(jnp.arange(len(DRIVERS)) == state.driver, updated, state.returns)
-    low, high = state.extremes
+    update = jax.vmap(lambda old, memory: old.update(state.earned[None], memory), (0, None))
+    updated = jax.vmap(update)(state.returns, MEMORIES)
+    returns = either(jnp.arange(len(DRIVERS))[None] == state.driver, updated, state.returns)
+    low, high = (
+        jnp.minimum(state.extremes[0], state.earned),
+        jnp.maximum(state.extremes[1], state.earned),
+    )
     return state._replace(
-        leader=_leader(returns, now),
+        leader=_leader(returns, state.leader, MARGIN * (high - low), now),
         steps=jnp.zeros_like(state.steps),
         earned=jnp.zeros_like(state.earned),
         returns=returns,
-        extremes=jnp.stack([jnp.minimum(low, state.earned), jnp.maximum(high, state.earned)]),
+        extremes=jnp.stack([low, high]),
     )
 
 
-def _leader(returns: Moments, now: Situation) -> Int[Array, ""]:
-    """The policy that suits the states, unless another beats it by twice its own deviation."""
+def _leader(returns: Moments, incumbent: Array, margin: Array, now: Situation) -> Int[Array, ""]:
+    """The policy that suits the states, unless another has beaten it beyond doubt."""
+    samples, mean, variance = (moment[:, :EXPLORER] for moment in returns)
     usual = jnp.argmax(jnp.array([jnp.where(now.exact, 2, 4), 3, 1]) * now.eligible)
-    tested = now.eligible & (returns.samples[:EXPLORER] >= MIN_TRIALS)
-    assured = jnp.where(
-        tested, (returns.mean - 2 * jnp.sqrt(returns.variance))[:EXPLORER], -jnp.inf
-    )
-    beaten = (assured.max() > returns.mean[usual]) & (returns.samples[usual] > 0)
+    assured = mean - STANDARD_ERRORS * jnp.sqrt(variance / jnp.maximum(samples, 1))
+    assured = jnp.where(now.eligible[None] & (samples >= MIN_TRIALS), assured, -jnp.inf).max(0)
+    # The margin is a hurdle to taking the lead, and as much of a help in keeping it.
+    assured += jnp.where(jnp.arange(EXPLORER) == incumbent, margin, -margin)
+    assured = assured.at[usual].set(-jnp.inf)
+    beaten = (assured.max() > mean[:, usual].max()) & (samples[0, usual] > 0)
     return jnp.where(beaten, jnp.argmax(assured), usual)

@@ -54,7 +54,9 @@ def surveyed(
     ages = jnp.arange(size) * stride + indices(seed_key(tick), (size,), stride)
     sample: Transition = replay.read(tick - ages, jnp.zeros_like(ages))
     crowded = (atlas.graph.size > _room(atlas.graph)) & atlas.frame.binned.any()
-    extent = atlas.extent._replace(fineness=atlas.extent.fineness * jnp.where(crowded, COARSER, 1))
+    # A new frame has no splits, which may be enough to make room.
+    factor = jnp.where(crowded & ~atlas.frame.split.any(), COARSER, 1)
+    extent = atlas.extent._replace(fineness=atlas.extent.fineness * factor)
     categories = jnp.arange(len(extent.low)) >= reals
     new, outdated = survey.frame(
         atlas.frame, extent, sample, ages < stored, categories, seed_key(0)
@@ -77,7 +79,7 @@ def rebuilt(
         step: Transition = replay.read((tick - age)[None], jnp.zeros(1, jnp.int32))
         between = frame.in_cells(step)
         graph, _ = carry[0].record(between, room=_room(blank))
-        return graph, carry[1].carried(graph.find(between.obs), values, old.node(step.obs))
+        return graph, carry[1].carried(graph.find(between.obs)[0], values, old.node(step.obs)[0])
 
     stored = jnp.minimum(tick + 1, len(replay.rows))
     return jax.lax.fori_loop(0, stored, enter, (blank, Values.unknown(blank)))

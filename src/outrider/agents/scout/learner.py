@@ -82,8 +82,8 @@ class Scout(AbstractLearner[ScoutState]):
             raise InputError("learner.policies needs at least one of network, expected and best.")
         if added := [name for name in example.record if name != "learner"]:
             raise InputError(f"scout explores by planning, so {added[0]} has no place in it.")
-        if self.exploiter.dqn.environments > 1:
-            raise InputError("scout steps one environment for each seed.")
+        if self.exploiter.dqn.environments > 1 or self.exploiter.dqn.frozen_targets:
+            raise InputError("scout steps one environment for each seed, and freezes no targets.")
         nodes = max(self.pairs // spaces.actions, 16)
         states = math.inf if spaces.reals else math.prod(c.size for c in spaces.categories)
         wanted = states > nodes and spaces.inputs - len(spaces.reals) <= MAX_NETWORK_INPUTS
@@ -108,9 +108,18 @@ class Scout(AbstractLearner[ScoutState]):
     ) -> tuple[ScoutState, Actions, Array]:
         atlas, driver, values = state.atlas, state.arbiter.driver, state.tables.values
         (node,) = atlas.node(obs)
-        now = Moment(node, driver == EXPLORER, state.arbiter.steps == 0, atlas.frame.binned.any())
-        explorer, action, resting = self.explorer.act(state.explorer, atlas.graph, now, key)
-        driver = jnp.where(now.driving & resting, EXPECTED, driver)
+        # A map that seemed whole has led to an untried action, as a rare start does.
+        binned, untried = atlas.frame.binned.any(), at(atlas.graph.tries, node).min() == 0
+        surprised = state.explorer.dry & untried & ~binned & (driver != NETWORK)
+        driver = jnp.where(surprised, EXPLORER, driver)
+        state = state._replace(arbiter=state.arbiter._replace(driver=driver))
+        now = Moment(node, driver == EXPLORER, state.arbiter.steps == 0, binned)
+        explorer, action, resting = self.explorer.act(
+            state.explorer.reopened(surprised), atlas.graph, now, key
+        )
+        driver = jnp.where(
+            now.driving & resting, EXPECTED if "expected" in self.policies else BEST, driver
+        )
         for policy, table in ((EXPECTED, values.expected), (BEST, values.best)):
             action = jnp.where(driver == policy, best(key, at(table, node)), action)
         if state.layout.network:
@@ -126,7 +135,7 @@ class Scout(AbstractLearner[ScoutState]):
         revisited = 5 * atlas.graph.size < 2 * clock.tick
         exact = (~atlas.frame.binned.any() & revisited) | (not state.layout.network)
         eligible = jnp.array(self._eligible(state.layout))
-        now = Situation(eligible, exact, state.explorer.dry, clock.progress)
+        now = Situation(eligible, exact, state.explorer.finished, clock.progress)
         arbiter = self.arbiter.observe(state.arbiter, step, now)
         tables = state.tables.with_step(atlas.graph, between, arbiter.steps == 0, clock.tick)
         state = state._replace(
