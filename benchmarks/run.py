@@ -95,11 +95,23 @@ def ppo(options: Options) -> list[Target]:
     ]
 
 
-SUITES = {"dqn": dqn, "ppo": ppo}
+def scout(options: Options) -> list[Target]:
+    """With every default, evaluations included."""
+    car = "train MountainCar-v0 --steps 7500 --seeds 10"
+    sea = "train outrider/DeepSea-v0 --env-kwarg size=250 --episodes 750"
+    on_car, on_sea = (timed(Process([*OUTRIDER, *words.split()])) for words in (car, sea))
+    return [
+        Target("scout, seconds for ten MountainCar seeds", on_car.seconds, 60, at_most=True),
+        Target("scout, seconds for DeepSea-250", on_sea.seconds, 60, at_most=True),
+        Target("scout, megabytes for DeepSea-250", on_sea.megabytes, 1000, at_most=True),
+    ]
+
+
+SUITES = {"dqn": dqn, "ppo": ppo, "scout": scout}
 
 
 def main(
-    suites: tuple[Literal["dqn", "ppo"], ...] = ("dqn", "ppo"),
+    suites: tuple[Literal["dqn", "ppo", "scout"], ...] = ("dqn", "ppo", "scout"),
     seeds: int = 10,
     steps: int | None = None,
     repeats: int = 3,
