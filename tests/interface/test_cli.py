@@ -57,19 +57,23 @@ def test_list_shows_every_name_and_a_methods_settings(capsys):
         ("train CartPole-v1 --method dyna-q+bipars", "differentiates a loss"),
         ("train CartPole-v1 --method random+count", "no effect"),
         ("train CartPole-v1 --method dqn+heuristic", "MountainCar-v0 alone"),
-        ("train CartPole-v1 --set learner.batchsize=1", "The nearest is 'learner.batch_size'"),
+        (
+            "train CartPole-v1 --method dqn --set learner.batchsize=1",
+            "The nearest is 'learner.batch_size'",
+        ),
         ("train CartPole-v1 --set rnd.scale=1", "needs rnd"),
-        ("train CartPole-v1 --set learner.gamma=1.5", "learner.gamma cannot be 1.5"),
-        ("train CartPole-v1 --set learner.gamma=nan", "learner.gamma cannot be"),
-        ("train CartPole-v1 --set learner.batch_size=2.5", "Expected int"),
-        ("train CartPole-v1 --set learner.loss=l1", "'squared', 'huber'"),
-        ("train CartPole-v1 --set learner.gamma", "NAME=VALUE"),
-        ("train CartPole-v1 --set learner.buffer_size=2e9", "GB of memory"),
+        ("train CartPole-v1 --method dqn --set learner.gamma=1.5", "learner.gamma cannot be 1.5"),
+        ("train CartPole-v1 --method dqn --set learner.gamma=nan", "learner.gamma cannot be"),
+        ("train CartPole-v1 --method dqn --set learner.batch_size=2.5", "Expected int"),
+        ("train CartPole-v1 --method dqn --set learner.loss=l1", "'squared', 'huber'"),
+        ("train CartPole-v1 --method dqn --set learner.gamma", "NAME=VALUE"),
+        ("train CartPole-v1 --method dqn --set learner.buffer_size=2e9", "GB of memory"),
         ("train CartPole-v1 --steps 0", "steps cannot be 0"),
         ("train CartPole-v1 --steps 5 --episodes 5", "not both"),
         ("train CartPole-v1 --seeds 0", "seeds cannot be 0"),
         ("train CartPole-v1 --measure test_episode=1", "The nearest is 'test_episodes'"),
         ("compare CartPole-v1 --methods dqn dqn", "Two methods"),
+        ("train CartPole-v1 --set learner.gamma=0.9", "is 'learner.exploiter.dqn.gamma'"),
         ("study gnn_irl", "The nearest is 'gnn-irl'"),
         ("study missing.toml", "no study file"),
     ],
@@ -103,7 +107,7 @@ def test_help_imports_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
 
     assert "compare" in result.stdout and "tyro" in result.stderr
-    assert not any(name in result.stderr for name in ("jaxlib", "pandas", "numpy._core"))
+    assert not any(name in result.stderr for name in ("jaxlib", "pandas", "scipy"))
 
 
 def test_a_script_needs_no_main_guard_and_may_define_its_own_classes(tmp_path):

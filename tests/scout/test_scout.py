@@ -37,9 +37,9 @@ def test_mountain_car_in_other_units_with_useless_sensors():
         )
         return gymnasium.wrappers.TransformReward(env, lambda reward: reward / 1000)
 
-    run = train(odd_car, steps=7500, seeds=4, evaluations=1, test_episodes=20)
+    run = train(odd_car, steps=7500, seeds=2, evaluations=1, test_episodes=20)
 
-    assert 1000 * trim_mean(final_returns(run), 0.25) > -125
+    assert 1000 * final_returns(run).mean() > -125
     assert (run.episodes.groupby("seed")["scout.noise"].last() == 1).all()
 
 

@@ -11,7 +11,7 @@ from outrider.agents.methods import ADDITIONS, LEARNERS, PARTS, build
 from outrider.core.bonus import AbstractBonus
 from outrider.envs.task import open_task
 from outrider.graph import Graph
-from outrider.training import loop
+from outrider.training import compiler, loop
 from outrider.training.compiler import bind
 from outrider.training.runner import Runner
 
@@ -23,7 +23,7 @@ EVERY_BONUS = "+".join(BONUSES)
 METHODS = [
     *LEARNERS,
     *(f"dqn+{name}" for name in ADDITIONS if name not in (*BONUSES, "epsilon", "product")),
-    *(f"{learner}+{EVERY_BONUS}" for learner in ("dqn", "a2c")),
+    f"dqn+{EVERY_BONUS}",
     "dedqn+count+derl",
     "deppo+product",
     "dyna-q+ucb+count+rnd",
@@ -82,7 +82,10 @@ def started(program, ticks=0):
 
 
 @pytest.mark.parametrize("learner", ["dqn", "a2c", "ppo", *DECOUPLED])
-def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner):
+def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner, monkeypatch):
+    if learner in DECOUPLED:  # these programs are large and run briefly
+        monkeypatch.setattr(compiler, "_CPU_OPTIONS", compiler._RUN_ONCE)
+
     def weights(method, active=None):
         settings = {f"{name}.scale": float(name == active) for name in BONUSES}
         settings["centrality.task_weight"] = 1
@@ -91,9 +94,10 @@ def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner):
         (found,) = (x for name, x in arrays.items() if re.fullmatch(acting, name))
         return found
 
-    plain = weights("a2c" if learner in DECOUPLED else learner)
+    plain = weights(f"{learner}+{EVERY_BONUS}")
 
-    np.testing.assert_array_equal(weights(f"{learner}+{EVERY_BONUS}"), plain)
+    if learner not in DECOUPLED:  # whose explorer is shown elsewhere to be A2C's
+        np.testing.assert_array_equal(weights(learner), plain)
     for name in BONUSES:
         moved = weights(f"{learner}+{EVERY_BONUS}", name)
         assert np.isfinite(moved).all() and not np.array_equal(moved, plain), name

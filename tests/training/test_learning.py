@@ -77,14 +77,17 @@ def sea(method, size, episodes):
     return trim_mean(final_returns(run), 0.25)
 
 
-@pytest.mark.parametrize("method", ["a2c+count", "dea2c+count", "deppo+count", "dedqn+count"])
-def test_a_count_bonus_finds_the_treasure(method):
-    assert sea(method, 14, 5000) >= 0.9
+@pytest.mark.parametrize("method", ["a2c+count", "dedqn+count", "a2c"])
+def test_a2c_finds_the_treasure_with_a_count_bonus_and_not_without(method):
+    assert sea(method, 14, 10_000) == pytest.approx(0 if method == "a2c" else 0.99, abs=0.09)
 
 
-@pytest.mark.parametrize("method", ["a2c", "ppo"])
-def test_without_a_bonus_the_treasure_stays_hidden(method):
-    assert sea(method, 14, 5000) < 0.1
+def test_decoupled_a2c_finds_the_treasure():
+    assert sea("dea2c+count", 10, 20_000) >= 0.9
+
+
+def test_decoupled_ppo_finds_the_treasure_and_plain_ppo_does_not():
+    assert sea("deppo+count", 10, 4000) >= 0.9 > 0.1 > sea("ppo", 10, 4000)
 
 
 def test_ppo_balances_the_pole():

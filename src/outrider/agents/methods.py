@@ -88,4 +88,5 @@ def check_paths(paths: Iterable[str], agents: Iterable[AbstractAgent]) -> None:
             absent = owner in ADDITIONS and not any(v.startswith(f"{owner}.") for v in valid)
             if absent:
                 raise InputError(f"The setting {path!r} needs {owner}, which no chosen method has.")
-            raise unknown("setting", str(path), valid)
+            alike = [other for other in valid if other.split(".")[-1] == str(path).split(".")[-1]]
+            raise unknown("setting", str(path), alike or valid)

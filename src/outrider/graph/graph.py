@@ -121,7 +121,7 @@ class Graph(eqx.Module):
         """`1 / max(1, degree)`."""
         return 1 / jnp.maximum(at(self.degree, nodes), 1)
 
-    def varied(self, nodes: Nodes) -> Bool[Array, "*batch"]:
+    def varied(self, nodes: Nodes | slice) -> Bool[Array, "*batch"]:
         """Whether one action has had different outcomes here."""
         ending, successors = at(self.outcomes, nodes)[..., 1], (at(self.counts, nodes) > 0).sum(-1)
         return ((successors > 1) | ((ending > 0) & (ending < 1))).any(-1)

@@ -74,7 +74,7 @@ class Survey(Part):
 
     def refined(self, frame: Frame, graph: Graph, due: Bool[Array, ""]) -> Frame:
         """Split every cell in which one action has had different outcomes."""
-        wanted = graph.varied(jnp.arange(len(graph.cells))) & due & frame.binned.any() & self.refine
+        wanted = graph.varied(slice(None)) & due & frame.binned.any() & self.refine
         return frame.with_splits(KEYS.key(graph.cells), wanted)
 
 
