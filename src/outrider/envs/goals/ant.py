@@ -88,6 +88,8 @@ class AntMazeEnv(AbstractGoalEnv):
 def _simulation(maze: Maze) -> tuple[Any, Any]:
     tree = physics.shipped("ant")
     physics.edit(tree, "option", timestep=0.02)
+    # For one small robot these cost more time than they save, and the motion is the same.
+    physics.add(tree, "option", "flag", midphase="disable", island="disable")
     physics.edit(tree, "default/geom", solimp=(0.8, 0.8, 0.01))
     physics.edit(tree, "actuator/motor", gear=30)
     # Textures take most of the time and the memory that loading needs.

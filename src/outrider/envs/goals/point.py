@@ -47,19 +47,9 @@ class PointMaze(AbstractDynamics):
         xp = state.__array_namespace__()
         push = xp.minimum(xp.maximum(action, -1), 1)
         velocity = INERTIA * state[2:4] + (1 - INERTIA) * TOP_SPEED * push
-        x, speed_x = self._slide(xp, 0, state[0], state[1], velocity[0])
-        y, speed_y = self._slide(xp, 1, state[1], x, velocity[1])
+        x, speed_x = _slide(self.walls, 0, state[0], state[1], velocity[0])
+        y, speed_y = _slide(self.walls, 1, state[1], x, velocity[1])
         return xp.asarray([x, y, speed_x, speed_y, state[4], state[5]])
-
-    def _slide(self, xp: Any, axis: int, along: Any, across: Any, speed: Any) -> tuple[Any, Any]:
-        low, high = self.walls[:, 0], self.walls[:, 1]
-        in_line = (low[:, 1 - axis] < across) & (across < high[:, 1 - axis])
-        # Stopping at a wall's own coordinate leaves no rounding error to slip through by.
-        most = xp.where(in_line & (low[:, axis] >= along), low[:, axis], xp.inf).min()
-        least = xp.where(in_line & (high[:, axis] <= along), high[:, axis], -xp.inf).max()
-        wanted = along + speed
-        reached = xp.minimum(xp.maximum(wanted, least), most)
-        return reached, speed * ((least <= wanted) & (wanted <= most))
 
     def start(self, key: PRNGKeyArray) -> Array:
         return self.first(jax.random.uniform(key, (6,)))
@@ -118,3 +108,16 @@ class PointMazeEnv(AbstractGoalEnv):
     def _frame(self) -> np.ndarray:
         x, y, _, _, goal_x, goal_y = self._state.tolist()
         return frame(self.scenery, (x, y), (Disc(goal_x, goal_y, self.success_radius),))
+
+
+def _slide(walls: Any, axis: int, along: Any, across: Any, speed: Any) -> tuple[Any, Any]:
+    """The position and the speed along one axis after a move that walls may cut short."""
+    xp = along.__array_namespace__()
+    low, high = walls[:, 0], walls[:, 1]
+    in_line = (low[:, 1 - axis] < across) & (across < high[:, 1 - axis])
+    # Stopping at a wall's own coordinate leaves no rounding error to slip through by.
+    most = xp.where(in_line & (low[:, axis] >= along), low[:, axis], xp.inf).min()
+    least = xp.where(in_line & (high[:, axis] <= along), high[:, axis], -xp.inf).max()
+    wanted = along + speed
+    reached = xp.minimum(xp.maximum(wanted, least), most)
+    return reached, speed * ((least <= wanted) & (wanted <= most))
