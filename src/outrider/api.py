@@ -111,15 +111,20 @@ def study(
     scale: str = "standard",
     *,
     out: Folder | None = None,
+    inputs: Mapping[str, Any] | None = None,
     workers: int | None = None,
     progress: bool = True,
     checkpoint_seconds: float = CHECKPOINT_SECONDS,
 ) -> "Comparison":
-    """Run a study from its TOML file, or one that ships with Outrider by its name."""
+    """Run a study from its TOML file, or one that ships with Outrider by its name.
+
+    `inputs` are the values that the study leaves to its caller, such as the paths of data files.
+    """
     with _executor(workers, 0, progress, checkpoint_seconds) as executor:
         from outrider.studies.study import run_study
 
-        return run_study(executor, source, scale, _path(out))
+        given = {k: str(x) if isinstance(x, Path) else x for k, x in (inputs or {}).items()}
+        return run_study(executor, source, scale, _path(out), given)
 
 
 def load(path: Folder, method: "AbstractAgent | None" = None) -> "Run | Comparison | Any":

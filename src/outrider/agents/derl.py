@@ -90,8 +90,9 @@ _TUNED: dict[str, dict[str, tuple[tuple[float, ...], ...]]] = {
 }
 
 
-def bonus_settings(learner: str, task: str | None) -> Settings:
+def bonus_settings(words: tuple[str, ...], task: str | None) -> Settings:
     """What the word `derl` in a method's name sets. Other tasks take DeepSea's values."""
+    learner = words[0]
     # Theirs train after every tick and ours after every rollout, so the rates grow to match.
     rollout = {"a2c": 5, "ppo": 10}.get(learner, 5 if learner in _TUNED else 1)
     settings = dict(_FORMS)

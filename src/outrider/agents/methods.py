@@ -1,10 +1,11 @@
 """Method names, and the agents that they stand for."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from outrider import bonuses, learners, selectors
-from outrider.agents import derl, scout
+from outrider import bonuses, learners, selectors, shaping
+from outrider.agents import derl, okudo, scout
 from outrider.agents.decoupled import Decoupled, Decoupling
 from outrider.agents.presets import ANY_TASK, BESIDE_E3B, IN_PRODUCT, PRESETS, TUNED, Settings
 from outrider.agents.single import Agent
@@ -16,7 +17,7 @@ Method = str | AbstractAgent
 
 PARTS: dict[str, Any] = {
     part.name: part
-    for package in (scout, learners, selectors, bonuses)
+    for package in (scout, learners, selectors, bonuses, shaping)
     for part in (getattr(package, name) for name in package.__all__)
 }
 LEARNERS = [
@@ -26,7 +27,15 @@ LEARNERS = [
 ]
 ADDITIONS = [name for name in PARTS if name not in LEARNERS]
 PARTS[Decoupling.name] = Decoupling
-DERL = "derl"
+
+# Words that add no part, but set the others as a paper's released code has them.
+VERSIONS: dict[str, tuple[Callable[[tuple[str, ...], str | None], Settings], str]] = {
+    "derl": (derl.bonus_settings, "count, hash-count, icm, rnd and ride"),
+    **{
+        year: (functools.partial(okudo.published, year), "sarsa, fourier-ac and the shapers")
+        for year in ("2020", "2022")
+    },
+}
 
 
 def build(method: Method, task: str | None = None) -> AbstractAgent:
@@ -43,14 +52,19 @@ def build(method: Method, task: str | None = None) -> AbstractAgent:
     for name in additions:
         if name in LEARNERS or name in PRESETS:
             raise InputError(f"A method has one learner, and {method!r} has {head} and {name}.")
-        if name not in (*ADDITIONS, DERL):
-            raise unknown("addition", name, [*ADDITIONS, DERL])
+        if name not in (*ADDITIONS, *VERSIONS):
+            raise unknown("addition", name, [*ADDITIONS, *VERSIONS])
     preset = PRESETS.get(head)
-    names = [*(preset.parts if preset else [head]), *(x for x in additions if x != DERL)]
+    names = [*(preset.parts if preset else [head]), *(x for x in additions if x in ADDITIONS)]
     agent = (Decoupled if Decoupling.name in names else Agent)(*(PARTS[name]() for name in names))
-    forms = derl.bonus_settings(agent.words[0], task) if DERL in additions else {}
-    if forms and not forms.keys() & agent.settings().keys():
-        raise InputError("derl changes count, hash-count, icm, rnd and ride; add one of them.")
+    forms: Settings = {}
+    for word in (word for word in additions if word in VERSIONS):
+        published, changed = VERSIONS[word]
+        if not (own := published(agent.words, task)).keys() & agent.settings().keys():
+            raise InputError(f"{word} changes {changed}; add one of them.")
+        if forms.keys() & own.keys():
+            raise InputError(f"{method!r} names two versions of the same code; keep one.")
+        forms |= own
     return _preset(agent, preset and preset.settings, task, forms)
 
 
@@ -60,7 +74,8 @@ def _preset(
     """Apply presets to the fields that the agent's author left out."""
     by_task = by_task or TUNED.get(agent.words[0], {})
     given = {(name, field) for name, part in agent.parts.items() for field in part.given}
-    settings = by_task.get(ANY_TASK, {}) | by_task.get(task or ANY_TASK, {})
+    settings = okudo.SHAPERS.get(task or ANY_TASK, {}) | by_task.get(ANY_TASK, {})
+    settings |= by_task.get(task or ANY_TASK, {})
     if "product" in agent.parts:
         settings |= IN_PRODUCT | (BESIDE_E3B if "e3b" in agent.parts else {})
     return agent.configured(

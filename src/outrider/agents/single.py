@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from outrider.agents.scout import Scout
 from outrider.bonuses import E3B, RND, Count, Product
 from outrider.core.agent import AbstractAgent
 from outrider.core.bonus import AbstractBonus
@@ -21,9 +22,10 @@ from outrider.core.learner import (
     Diagnostics,
     Rewards,
 )
-from outrider.core.part import Part
+from outrider.core.part import Part, filled
 from outrider.core.random import stream
 from outrider.core.selector import AbstractSelector, AbstractValueLearner
+from outrider.core.shaper import AbstractShaper
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.learners import BiPaRS, Uniform
@@ -55,12 +57,13 @@ class Agent(AbstractAgent[AgentState]):
             for part in additions
             if isinstance(part, AbstractModifier) and not isinstance(part, AbstractSelector)
         ]
-        if isinstance(learner, AbstractValueLearner) and not selectors:
+        if isinstance(learner, AbstractValueLearner) and learner.needs_selector and not selectors:
             selectors = [EpsilonGreedy()]
         self.product = next((part for part in additions if isinstance(part, Product)), None)
-        if self.product and not bonuses:
-            bonuses = [E3B(), RND()]
-        if self.product and len(bonuses) < 2:
+        factors = [part for part in bonuses if not isinstance(part, AbstractShaper)]
+        if self.product and not factors:
+            bonuses = [E3B(), RND(), *bonuses]
+        if self.product and len(factors) == 1:
             raise InputError("product multiplies two bonuses or more, as in 'ppo+e3b+rnd+product'.")
         if any(isinstance(part, BiPaRS) for part in wrappers) and not bonuses:
             bonuses = [Count()]
@@ -113,9 +116,9 @@ class Agent(AbstractAgent[AgentState]):
             bonus.name: bonus.observe(
                 state.bonuses[bonus.name], _for(bonus, step), clock, stream(key, bonus.name)
             )
-            for bonus in self.bonuses
+            for bonus in self._discounting(state)
         }
-        bonus = self._bonus(bonuses, step, clock)
+        bonus = self._bonus(state._replace(bonuses=bonuses), step, clock, newest=True)
         learner = self.exploiter.remember(state.learner, self._stored(step, bonus), clock)
         return AgentState(learner, bonuses), bonus
 
@@ -149,8 +152,8 @@ class Agent(AbstractAgent[AgentState]):
 
         done, due = learner.updates_due(clock)
         sums = {name: jnp.zeros(()) for name in diagnostics or learner.diagnostics}
-        state, sums = jax.lax.fori_loop(done, due, one, (state, sums))
-        return state, sums | {"updates": (due - done).astype(jnp.float32)}
+        state, sums = jax.lax.fori_loop(done, due, one, (state, sums), unroll=isinstance(due, int))
+        return state, sums | {"updates": jnp.asarray(due - done, jnp.float32)}
 
     def rewards(
         self, state: AgentState, batch: Batch, clock: Clock
@@ -164,7 +167,7 @@ class Agent(AbstractAgent[AgentState]):
             return task
         if self.learner.on_policy:
             return task + batch.steps.record[PAID]
-        return task + self._bonus(state.bonuses, batch.flat(), clock).reshape(task.shape)
+        return task + self._bonus(state, batch.flat(), clock).reshape(task.shape)
 
     def gauges(self, state: AgentState) -> Diagnostics:
         parts = [(bonus, state.bonuses[bonus.name]) for bonus in self.bonuses]
@@ -182,13 +185,25 @@ class Agent(AbstractAgent[AgentState]):
         records = {bonus.name: bonus.record(states[bonus.name], bare) for bonus in self.bonuses}
         return step._replace(record={"learner": step.record, **records})
 
-    def _bonus(self, states: dict[str, Any], steps: Transition, clock: Clock) -> Array:
-        terms = [
-            bonus.weight(clock) * bonus.reward(states[bonus.name], _for(bonus, steps))
-            for bonus in self.bonuses
+    def _discounting(self, state: AgentState) -> list[AbstractBonus]:
+        """The bonuses, with the learner's discount given to the shapers among them."""
+        gamma = self.exploiter.discount(state.learner)
+        return [
+            filled(part, "gamma", gamma) if isinstance(part, AbstractShaper) else part
+            for part in self.bonuses
         ]
-        if self.product:
-            return functools.reduce(operator.mul, terms)
+
+    def _bonus(
+        self, state: AgentState, steps: Transition, clock: Clock, newest: bool = False
+    ) -> Array:
+        terms, factors = [], []
+        for bonus in self._discounting(state):
+            score = bonus.paid if newest else bonus.reward
+            term = bonus.weight(clock) * score(state.bonuses[bonus.name], _for(bonus, steps))
+            multiplied = self.product and not isinstance(bonus, AbstractShaper)
+            (factors if multiplied else terms).append(term)
+        if factors:
+            terms.append(functools.reduce(operator.mul, factors))
         return sum(terms, jnp.zeros_like(steps.reward))
 
     def _stored(self, step: Transition, bonus: Array) -> Transition:
@@ -210,6 +225,8 @@ def _check(learner: object, additions: tuple[Part, ...]) -> None:
             raise InputError(f"An addition is a bonus or a selector such as Count(), not {part!r}.")
         if part.name in names:
             raise InputError(f"{part.name} is in the method twice.")
+        if isinstance(learner, Scout) and not isinstance(part, AbstractShaper | AbstractModifier):
+            raise InputError(f"scout explores by planning, so {part.name} has no place in it.")
         names.append(part.name)
     if isinstance(learner, Uniform) and additions:
         raise InputError(f"random learns nothing, so {names[1]} would have no effect.")

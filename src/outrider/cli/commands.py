@@ -43,6 +43,7 @@ def study(
     source: Positional[str],
     scale: Literal["quick", "standard", "paper"] = "standard",
     out: Path | None = None,
+    input: Assignments = (),
     workers: int | None = None,
     checkpoint_seconds: float = api.CHECKPOINT_SECONDS,
     progress: bool = True,
@@ -53,6 +54,7 @@ def study(
         source: A TOML file, or the name of a study that ships with Outrider.
         scale: Which of the study's budgets to use.
         out: The folder for the results; runs/NAME-SCALE by default.
+        input: Values that the study leaves to you, such as layout=PATH.
         workers: Worker processes; one for each core by default.
         checkpoint_seconds: Time between checkpoints.
         progress: Show progress.
@@ -62,6 +64,7 @@ def study(
         source,
         scale,
         out=out,
+        inputs=parsed(input),
         workers=workers,
         progress=progress,
         checkpoint_seconds=checkpoint_seconds,

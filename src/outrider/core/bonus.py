@@ -39,6 +39,10 @@ class AbstractBonus(Part, Generic[State]):
     def reward(self, state: State, steps: Transition) -> Float[Array, " steps"]:
         """Score steps without learning from them."""
 
+    def paid(self, state: State, step: Transition) -> Float[Array, " environments"]:
+        """Score each environment's new step, just after it was observed."""
+        return self.reward(state, step)
+
     def record(self, state: State, step: Transition) -> Any:
         """What to store with each environment's new step; it comes back as `steps.record`."""
         return None

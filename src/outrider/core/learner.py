@@ -47,6 +47,10 @@ class AbstractLearner(Part, Generic[State]):
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> State:
         """Return the state before any experience, with room for steps like `example`."""
 
+    def discount(self, state: State) -> Array | float:
+        """The discount of its returns, which shaping must match."""
+        return getattr(self, "gamma", 1.0)
+
     def blank_record(self) -> Any:
         """A record in the shape that `act` returns."""
         return None
@@ -65,7 +69,7 @@ class AbstractLearner(Part, Generic[State]):
     def updates_by(self, ticks: Int[Array, ""]) -> Int[Array, ""]:
         """How many updates are due in all once `ticks` ticks have passed."""
 
-    def updates_due(self, clock: Clock) -> tuple[Int[Array, ""], Int[Array, ""]]:
+    def updates_due(self, clock: Clock) -> tuple[Any, Any]:
         """The number of this tick's first update, and of the next tick's."""
         return self.updates_by(clock.tick), self.updates_by(clock.tick + 1)
 

@@ -96,6 +96,11 @@ def scale_reals(reals: tuple[Real, ...], x: Float[Array, "*batch reals"]) -> Arr
     return (x - jnp.broadcast_to(centre, x.shape)) * jnp.broadcast_to(gain, x.shape)
 
 
+def unit_reals(reals: tuple[Real, ...], x: Float[Array, "*batch reals"]) -> Array:
+    """Map each usual range to between 0 and 1."""
+    return scale_reals(reals, x) / (2 * INPUT_RANGE) + 0.5
+
+
 class Network(eqx.Module):
     """A network whose first layer looks categories up, in place of a one-hot product.
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, ClassVar, Self, get_type_hints
+from typing import Any, ClassVar, Self, get_origin, get_type_hints
 
 import equinox as eqx
 import jax
@@ -10,7 +10,7 @@ import numpy as np
 
 from outrider.core.values import checked
 
-_PLAIN = (bool, int, float, str, list, tuple, type(None), np.generic)
+_PLAIN = (bool, int, float, str, list, tuple, type(None), np.generic, np.ndarray)
 _NO_SETTING = {"setting": False}
 
 
@@ -19,9 +19,14 @@ def static(default: Any) -> Any:
     return eqx.field(default=default, static=True)
 
 
-def attached() -> Any:
-    """Declare a field for another part, which the agent fills in. It is not a setting."""
-    return eqx.field(default=None, repr=False, metadata=_NO_SETTING)
+def attached(kw_only: bool = False) -> Any:
+    """Declare a field that the agent fills in, as with another part. It is not a setting."""
+    return eqx.field(default=None, repr=False, metadata=_NO_SETTING, kw_only=kw_only)
+
+
+def unlisted(default: Any) -> Any:
+    """Declare a field that a part fills in from its settings."""
+    return eqx.field(default=default, static=True, repr=False, metadata=_NO_SETTING)
 
 
 def filled(part: Any, field: str, value: Any) -> Any:
@@ -34,6 +39,11 @@ def _setting_types(part: type["Part"]) -> dict[str, Any]:
     hints = get_type_hints(part, include_extras=True)
     fields = dataclasses.fields(part)
     return {field.name: hints[field.name] for field in fields if "setting" not in field.metadata}
+
+
+def _is_array_field(value: Any, kind: Any) -> bool:
+    """A user's own part may hold an array, which is then left as it is."""
+    return isinstance(value, np.ndarray) and get_origin(kind) is not tuple
 
 
 class Part(eqx.Module):
@@ -61,7 +71,7 @@ class Part(eqx.Module):
     def __post_init__(self) -> None:
         for field, kind in _setting_types(type(self)).items():
             value = getattr(self, field)
-            if isinstance(value, _PLAIN):
+            if isinstance(value, _PLAIN) and not _is_array_field(value, kind):
                 setattr(self, field, checked(f"{type(self).__name__}.{field}", value, kind))
 
     def settings(self) -> dict[str, Any]:
@@ -74,6 +84,11 @@ class Part(eqx.Module):
             else:
                 found[field] = value
         return found
+
+    def functions(self) -> list[Any]:
+        """The user's functions among its settings."""
+        values = [x if isinstance(x, tuple) else (x,) for x in self.settings().values()]
+        return [value for listed in values for value in listed if callable(value)]
 
     def configured(self, settings: dict[str, Any], prefix: str) -> Self:
         """Return a copy with those of `settings` applied whose paths start with `prefix`."""

@@ -28,6 +28,10 @@ class Scenery(Struct, frozen=True):
     goals: tuple[Disc, ...]
     downward: bool = False
     """Whether the second axis is drawn growing downward, as rows do."""
+    places: tuple[Point, ...] = ()
+    """Where each value of a discrete observation lies."""
+    subgoals: tuple[tuple[Point, ...], ...] = ()
+    """Series of places on the way to the goal, where the task comes with some."""
 
     def on_map(self, points: Points) -> Bool[np.ndarray, "*batch"]:
         return ((points >= self.low) & (points <= self.high)).all(-1)

@@ -1,7 +1,7 @@
 """The interface of a rule that turns action values into exploring actions."""
 
 import abc
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -73,5 +73,8 @@ class AbstractSelector(AbstractModifier, Generic[State]):
 
 class AbstractValueLearner(AbstractLearner[State]):
     """A learner of action values, which leaves exploring to a selector."""
+
+    needs_selector: ClassVar[bool] = True
+    """False if it has a way of its own to explore, for when no selector is added."""
 
     selector: AbstractSelector = attached()

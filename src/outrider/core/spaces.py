@@ -5,6 +5,8 @@ An observation is one float32 vector: its real numbers, then one index for each 
 
 from msgspec import Struct
 
+from outrider.core.scenery import Scenery
+
 
 class Real(Struct, frozen=True):
     """A real entry, its usual range (None if unbounded) and how many cells suit it."""
@@ -32,6 +34,7 @@ class Spaces(Struct, frozen=True):
     """What a lone category stands for, as a mixed-radix number: Taxi's row, column and so on."""
     map_axes: tuple[int, int] = (0, 1)
     """Which of `axes` run across and up a drawing of the state space."""
+    scenery: Scenery | None = None
 
     @property
     def width(self) -> int:

@@ -3,6 +3,7 @@
 import copyreg
 import functools
 import json
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
@@ -56,7 +57,7 @@ def storable(value: Any) -> Any:
 
 def checked(name: str, value: Any, kind: Any) -> Any:
     """Return `value` as the annotated type `kind`, or say why `name` cannot take it."""
-    value = plain(value)
+    value = str(value) if isinstance(value, PurePath) else plain(value)
     if isinstance(value, float) and value.is_integer() and abs(value) <= MAX_INTEGER:
         value = int(value)  # 1e5 is a fair way to write a count
     try:

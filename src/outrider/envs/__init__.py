@@ -8,3 +8,9 @@ __all__ = ["OneHot"]
 
 gymnasium.register("outrider/DeepSea-v0", "outrider.envs.deep_sea:DeepSeaEnv", reward_threshold=0.9)
 gymnasium.register("outrider/Hallway-v0", "outrider.envs.hallway:HallwayEnv")
+gymnasium.register(
+    "outrider/Pinball-v0", "outrider.envs.pinball.env:PinballEnv", max_episode_steps=10_000
+)
+gymnasium.register(
+    "outrider/FourRooms-v0", "outrider.envs.four_rooms:FourRoomsEnv", max_episode_steps=1000
+)

@@ -62,14 +62,14 @@ class IndexedEnv(gymnasium.Env):
     """The Gymnasium form. With `noise`, an observation is a pair: the one-hot array, and that
     many uniform numbers that mean nothing."""
 
-    def __init__(self, rules: AbstractRules, cells: OneHot, actions: int, noise: int) -> None:
+    def __init__(self, rules: AbstractRules, cells: OneHot | int, actions: int, noise: int) -> None:
+        """`cells` is a count if the observation is the index itself."""
         noise = checked("noise", noise, Annotated[int, Meta(ge=0, le=1000)])
         self.twin, self._cells = Indexed(rules, noise), cells
         self.action_space = spaces.Discrete(actions)
-        self.observation_space = (
-            spaces.Tuple([cells, spaces.Box(0, 1, (noise,))]) if noise else cells
-        )
-        self._state = None
+        own = spaces.Discrete(cells) if isinstance(cells, int) else cells
+        self.observation_space = spaces.Tuple([own, spaces.Box(0, 1, (noise,))]) if noise else own
+        self._state, self.cell = None, 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -89,5 +89,6 @@ class IndexedEnv(gymnasium.Env):
         return self._observation(state), float(reward), bool(terminated), False, info
 
     def _observation(self, state: State) -> Any:
-        cell, noise = self._cells.array(state[0]), self.twin.noise
+        self.cell, noise = int(state[0]), self.twin.noise
+        cell = self.cell if isinstance(self._cells, int) else self._cells.array(self.cell)
         return (cell, self.np_random.random(noise, np.float32)) if noise else cell

@@ -63,6 +63,10 @@ _ACROBOT = (
     Real("upper velocity", -6.0, 6.0, 5),
     Real("lower velocity", -12.0, 12.0, 5),
 )
+_BALL = (
+    *(Real(axis, 0.0, 1.0, 20) for axis in "xy"),
+    *(Real(f"{axis} velocity", -2.0, 2.0, 5) for axis in "xy"),
+)
 _LANDER = (
     Real("x", -1.0, 1.0, 5),
     Real("y", 0.0, 1.5, 5),
@@ -108,6 +112,15 @@ KNOWN = {
     ),
     "outrider.envs.hallway.HallwayEnv": Known(
         "rewarded", twin=lambda env: env.twin, optimum=lambda env: env.optimum
+    ),
+    "outrider.envs.pinball.env.PinballEnv": Known(
+        "terminated", lambda env: {"reals": _BALL, "scenery": env.scenery}, lambda env: env.twin
+    ),
+    "outrider.envs.four_rooms.FourRoomsEnv": Known(
+        "terminated",
+        lambda env: {"categories": (Category("cell", 104),), "scenery": env.scenery},
+        lambda env: env.twin,
+        lambda env: 1.0,
     ),
 }
 

@@ -4,7 +4,9 @@ from outrider.learners.a2c import A2C
 from outrider.learners.bipars import BiPaRS
 from outrider.learners.dqn import DQN
 from outrider.learners.dyna_q import DynaQ
+from outrider.learners.fourier_ac import FourierActorCritic
 from outrider.learners.ppo import PPO
+from outrider.learners.sarsa import Sarsa
 from outrider.learners.uniform import Uniform
 
-__all__ = ["A2C", "DQN", "PPO", "BiPaRS", "DynaQ", "Uniform"]
+__all__ = ["A2C", "DQN", "PPO", "BiPaRS", "DynaQ", "FourierActorCritic", "Sarsa", "Uniform"]

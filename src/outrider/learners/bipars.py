@@ -104,6 +104,9 @@ class BiPaRS(AbstractModifier, AbstractLearner[BiPaRSState]):
     def diagnostics(self) -> tuple[str, ...]:
         return ("loss", "bonus_weight")
 
+    def discount(self, state: BiPaRSState) -> Array | float:
+        return self.learner.discount(state.shaped)
+
     def blank_record(self) -> Any:
         return self.learner.blank_record()
 

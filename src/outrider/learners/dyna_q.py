@@ -31,6 +31,8 @@ class DynaState(NamedTuple):
     """Each tried `node * actions + action`, in order of first try."""
     latest: Int[Array, ""]
     selector: Any
+    records: dict[str, Any]
+    """What other parts stored with the latest try of each pair."""
 
 
 @final
@@ -57,8 +59,6 @@ class DynaQ(AbstractValueLearner[DynaState]):
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> DynaState:
         if self.selector.ensemble:
             raise InputError(f"{self.selector.name} needs value heads, and dyna-q has one table.")
-        if stored := [name for name, record in example.record.items() if record is not None]:
-            raise InputError(f"dyna-q keeps a model, not steps, so it cannot replay {stored[0]}.")
         grid = self.cells.grid(spaces)
         graph = Graph.empty(
             grid, self.capacity, actions=spaces.actions, slots=self.slots, outcomes=True
@@ -68,6 +68,7 @@ class DynaQ(AbstractValueLearner[DynaState]):
             pairs=jnp.zeros(graph.tries.size, jnp.int32),
             latest=jnp.zeros((), jnp.int32),
             selector=self.selector.init(spaces, 1),
+            records=jax.tree.map(lambda x: x.repeat(graph.tries.size, 0), example.record),
         )
 
     def act(
@@ -83,7 +84,8 @@ class DynaQ(AbstractValueLearner[DynaState]):
         # The write lands past the list's end, and becomes part of it only if the pair was new.
         pairs = put(state.pairs, (state.table.graph.pair_count,), pair)
         selector = self.selector.observe(state.selector, step)
-        return DynaState(Table(graph, state.table.values), pairs, pair, selector)
+        records = jax.tree.map(lambda x, new: put(x, (pair,), new[0]), state.records, step.record)
+        return DynaState(Table(graph, state.table.values), pairs, pair, selector, records)
 
     def updates_by(self, ticks: Int[Array, ""]) -> Int[Array, ""]:
         return ticks
@@ -104,7 +106,10 @@ class DynaQ(AbstractValueLearner[DynaState]):
         )
         obs, next_obs = (graph.grid.centre(at(graph.cells, x)) for x in (sources, successors))
         no = jnp.zeros_like(terminated)
-        record = {"learner": (sources, successors)}
+        record = jax.tree.map(
+            lambda x: at(x, jnp.broadcast_to(pairs[:, None], sources.shape)), state.records
+        )
+        record["learner"] = sources, successors
         return Batch(Transition(obs, actions, reward, next_obs, terminated, no, no, record), weight)
 
     def update(

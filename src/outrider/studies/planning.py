@@ -48,7 +48,7 @@ class Configuration(NamedTuple):
             custom={
                 part.name: fingerprint(type(part), part.settings())
                 for part in parts
-                if PARTS.get(part.name) is not type(part)
+                if PARTS.get(part.name) is not type(part) or part.functions()
             },
             bonuses=tuple(part.name for part in parts if isinstance(part, AbstractBonus)),
             settings=storable(self.agent.settings()),

@@ -3,6 +3,7 @@
 import itertools
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -18,12 +19,16 @@ from outrider.studies.study_file import Scale, locate, read_study
 
 
 def run_study(
-    executor: Executor, source: str | PathLike[str], scale: str, out: Path | None
+    executor: Executor,
+    source: str | PathLike[str],
+    scale: str,
+    out: Path | None,
+    inputs: dict[str, Any],
 ) -> Comparison:
     checked("scale", scale, Scale)
     path = locate(source)
     with located(path):
-        study = read_study(path)
+        study = read_study(path, inputs)
         expander = Expander(study, scale)
         reported, tuning = expander.reported({}), expander.tuning()
         if tuning:

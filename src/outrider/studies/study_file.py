@@ -65,6 +65,8 @@ class Tuning(Layer, kw_only=True):
 class StudyFile(Layer, kw_only=True):
     title: str | None = None
     description: str = ""
+    inputs: dict[str, str] = {}
+    """Defaults of what the caller may give, such as paths. The value "$name" stands for one."""
     tuning: Tuning | None = None
     experiments: list[ExperimentLayer] = []
 
@@ -87,7 +89,7 @@ def locate(source: str | PathLike[str]) -> Path:
     return Path(str(SHIPPED / f"{source}.toml"))
 
 
-def read_study(path: Path) -> StudyFile:
+def read_study(path: Path, inputs: dict[str, Any] | None = None) -> StudyFile:
     """Parse a study. Errors name the key or line; the caller adds the file."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"A study file may have at most {MAX_BYTES:,} bytes.")
@@ -101,9 +103,21 @@ def read_study(path: Path) -> StudyFile:
         last = f"the end of the file, line {len(text.splitlines())}"
         raise InputError(f"{error}.".replace("end of document", last)) from None
     try:
-        return msgspec.convert(table, StudyFile)
+        declared = msgspec.convert({"inputs": table.pop("inputs", {})}, StudyFile).inputs
+        for name in (inputs or {}).keys() - declared.keys():
+            raise unknown("input", name, declared)
+        values = {name: None if x == "none" else x for name, x in declared.items()} | (inputs or {})
+        return msgspec.convert(_filled(table, {f"${k}": x for k, x in values.items()}), StudyFile)
     except msgspec.ValidationError as error:
         raise _explained(str(error)) from None
+
+
+def _filled(value: Any, inputs: dict[str, Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled(inner, inputs) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_filled(inner, inputs) for inner in value]
+    return inputs.get(value, value)
 
 
 def _explained(message: str) -> InputError:

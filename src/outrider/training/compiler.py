@@ -45,5 +45,5 @@ def bind(
     numbers = jax.device_put(split_numbers(parts)[0])
     # A notebook may change a global that a part reads, which compiled code would not notice.
     members = jax.tree.leaves(parts, is_leaf=lambda member: isinstance(member, Part))
-    code = fingerprint(*(type(member) for member in members if isinstance(member, Part)))
+    code = fingerprint(*((type(x), x.functions()) for x in members if isinstance(x, Part)))
     return functools.partial(_jitted(function, *signature(parts), code, hot, donate), numbers)

@@ -20,6 +20,9 @@ from outrider.training.stopping import has_stop_rule, should_stop
 
 # Progress and Ctrl-C wait for a chunk, so chunks are sized in time.
 CHUNK_SECONDS = 0.25
+# A narrower block must be compiled anew, which pays in long runs alone. The rule counts ticks and
+# not seconds, since a block's width affects its rounding.
+NARROW_AFTER = 100_000
 _PACKAGES = ("outrider", "jax", "jaxlib", "equinox", "optax", "gymnasium", "numpy")
 
 
@@ -78,7 +81,7 @@ class Runner:
         # Ticks differ only among seeds that spent a budget of episodes and were then given more.
         tick = int(ledger.ticks[unfinished].min())
         running = unfinished & (ledger.ticks == tick)
-        self._lanes.run_only(running)
+        self._select(running, tick)
         stop = min([tick + (ticks or self._chunk), *ledger.ticks[unfinished & ~running]])
         spent, episodes = self._spent, ledger.episodes.copy()
         self._train(self._bounds(running, tick, *self._limits(stop, running)))
@@ -144,6 +147,19 @@ class Runner:
             state = state._replace(obs=fresh.obs, sums=fresh.sums)
         return jax.tree.map(jax.numpy.array, state)
 
+    def _select(self, running: np.ndarray, tick: int) -> None:
+        lanes, width = self._lanes, len(self._lanes.held)
+        long = self._ledger.ticks[~running].max(initial=0) >= NARROW_AFTER
+        lanes.run_only(running, long and self._job.task.record.compiled)
+        if len(lanes.held) != width:
+            began = time.perf_counter()
+            idle = self._held(self._bounds(running, tick, 0))
+            lanes.state = jax.block_until_ready(self._advance(lanes.state, idle))[0]
+            self._compile_seconds += time.perf_counter() - began
+
+    def _held(self, bounds: loop.Bounds) -> loop.Bounds:
+        return jax.tree.map(lambda x: x[self._lanes.held] if x.ndim else x, bounds)
+
     def _bounds(
         self, running: np.ndarray, start: int, stop: int, marks: np.ndarray | int = MAX_INTEGER
     ) -> loop.Bounds:
@@ -171,14 +187,15 @@ class Runner:
 
     def _train(self, bounds: loop.Bounds) -> None:
         began = time.perf_counter()
-        self._lanes.state, reached, log = self._advance(self._lanes.state, bounds)
+        self._lanes.state, reached, log = self._advance(self._lanes.state, self._held(bounds))
         ticks = int(reached) - int(bounds.start)
         self._program.environments.check()
         seconds = time.perf_counter() - began
         self._chunk = int(np.clip(ticks * CHUNK_SECONDS / seconds, 1, 4 * self._chunk))
         self._chunk = min(self._chunk, loop.MAX_TICKS)
         running = np.asarray(bounds.active)
-        self._log(np.asarray(log)[:ticks], running, seconds / running.sum() / ticks)
+        log = self._lanes.widened(np.asarray(log)[:ticks], axis=1)
+        self._log(log, running, seconds / running.sum() / ticks)
 
     def _log(self, log: np.ndarray, running: np.ndarray, tick_seconds: float) -> None:
         """Enter a chunk in the ledger and its finished episodes in their table."""
@@ -229,7 +246,7 @@ class Runner:
         if not protocol.evaluations or not (passed | last).any():
             return
         counts = np.where(last, protocol.test_episodes, passed * protocol.evaluation_episodes)
-        weights = self._job.agent.weights(self._lanes.state.agent)
+        weights = self._lanes.widened(self._job.agent.weights(self._lanes.state.agent))
         steps = ledger.ticks * self._learner.copies
         for table, evaluator in self._evaluators.items():
             played = evaluator(weights, counts, ledger.longest, protocol.evaluation_steps)

@@ -64,6 +64,9 @@ def with_modes(tables: dict[str, Arrays]) -> dict[str, Arrays]:
 
 
 def _on_map(spaces: Spaces, positions: np.ndarray) -> Arrays:
+    if spaces.scenery and (places := spaces.scenery.places):
+        x, y = np.array(places)[positions[:, -1].astype(int)].T
+        return {"x": x, "y": y}
     if positions.shape[1] == 1:
         return {"x": positions[:, 0], "y": np.zeros(len(positions))}
     return {"x": positions[:, spaces.map_axes[0]], "y": positions[:, spaces.map_axes[1]]}
@@ -114,6 +117,8 @@ def value_rows(learner: AbstractLearner, weights: Any, coverage: Graph) -> Array
     values = learner.scores(jax.device_put(weights), grid.centre(jax.device_put(cells))).max(-1)
     cells = cells[: int(graph.size)]
     extent = _on_map(grid.spaces, grid.position(cells + 1) - grid.position(cells))
+    if grid.spaces.scenery and grid.spaces.scenery.places:
+        extent = {"x": np.ones(len(cells)), "y": np.ones(len(cells))}
     return {
         **_on_map(grid.spaces, grid.position(cells)),
         "width": extent["x"],

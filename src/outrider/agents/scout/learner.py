@@ -80,8 +80,6 @@ class Scout(AbstractLearner[ScoutState]):
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> ScoutState:
         if not self.policies:
             raise InputError("learner.policies needs at least one of network, expected and best.")
-        if added := [name for name in example.record if name != "learner"]:
-            raise InputError(f"scout explores by planning, so {added[0]} has no place in it.")
         if self.exploiter.dqn.environments > 1 or self.exploiter.dqn.frozen_targets:
             raise InputError("scout steps one environment for each seed, and freezes no targets.")
         nodes = max(self.pairs // spaces.actions, 16)
@@ -98,6 +96,9 @@ class Scout(AbstractLearner[ScoutState]):
             self.arbiter.init(self._eligible(layout).index(True)),
             layout,
         )
+
+    def discount(self, state: ScoutState) -> Array:
+        return jnp.minimum(self.exploiter.dqn.gamma, state.arbiter.gamma)
 
     def blank_record(self) -> Array:
         """Whether the network chose the action."""
@@ -165,7 +166,7 @@ class Scout(AbstractLearner[ScoutState]):
         if not state.layout.network:
             return state, {"loss": jnp.zeros(())}
         exploiter, diagnostics = self.exploiter.update(
-            state.exploiter, batch, rewards, state.arbiter.gamma, clock
+            state.exploiter, batch, rewards, self.discount(state), clock
         )
         return state._replace(exploiter=exploiter), diagnostics
 

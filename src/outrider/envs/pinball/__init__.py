@@ -1,0 +1,1 @@
+"""Pinball, of Konidaris and Barto (2009)."""

@@ -1,0 +1,83 @@
+"""Potentials that are the learned values of abstract states."""
+
+import abc
+from dataclasses import KW_ONLY
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from outrider.core.shaper import AbstractShaper, Potentials
+from outrider.core.transition import Clock, Transition
+from outrider.core.values import Fraction
+from outrider.shaping.series import Move
+
+
+class LearnedState(NamedTuple):
+    abstraction: Any
+    values: Float[Array, " states"]
+    earned: Float[Array, " environments"]
+    """The discounted reward of the stay in the current abstract state."""
+    discount: Float[Array, " environments"]
+    """`gamma` to the power of that stay's length."""
+    newest: Potentials
+
+    @classmethod
+    def empty(cls, abstraction: Any, states: int, environments: int) -> "LearnedState":
+        zeros = jnp.zeros(environments)
+        return cls(abstraction, jnp.zeros(states), zeros, zeros + 1, (zeros, zeros))
+
+
+class AbstractLearnedPotential(AbstractShaper[LearnedState]):
+    """When a stay of `k` steps in `z` ends, `V[z]` moves toward its reward plus `gamma**k V[z']`.
+
+    A stay that a time limit cuts is discarded. Replayed steps are shaped by today's values.
+    """
+
+    _: KW_ONLY
+    step_size: Fraction = 0.25
+
+    @abc.abstractmethod
+    def move(self, state: LearnedState, steps: Transition) -> Move:
+        """The abstract states around steps that hold this part's record."""
+
+    def potentials(self, state: LearnedState, steps: Transition) -> Potentials:
+        before, after = self.move(state, steps)
+        return state.values[before], state.values[after]
+
+    def paid(self, state: LearnedState, step: Transition) -> Float[Array, " environments"]:
+        return self.difference(state.newest, step)
+
+    def observe(
+        self, state: LearnedState, step: Transition, clock: Clock, key: PRNGKeyArray
+    ) -> LearnedState:
+        move, (fresh, after) = self.move(state, step), self.potentials(state, step)
+        # Another environment may have changed the value since; carried on, it still telescopes.
+        newest = jnp.where(step.first, fresh, state.newest[1]), after
+        discount = jnp.where(step.first, 1, state.discount)
+        earned = jnp.where(step.first, 0, state.earned) + discount * step.reward
+        discount *= self.gamma
+        done = step.terminated | (step.truncated & (self.version != "invariant"))
+        over = (move.before != move.after) | done
+        targets = earned + jnp.where(done, 0, discount * after)
+        counted = jax.nn.one_hot(move.before, len(state.values))
+        counted *= self.counts(state, step, over)[:, None]
+        # Stays that end together in one state share one step toward the mean of their targets.
+        errors = (counted * (targets - fresh)[:, None]).sum(0) / jnp.maximum(counted.sum(0), 1)
+        state = state._replace(
+            values=state.values + self.step_size * self.spread(state, errors),
+            earned=jnp.where(over, 0, earned),
+            discount=jnp.where(over, 1, discount),
+        )
+        return state._replace(
+            newest=self.potentials(state, step) if self.version == "2020" else newest
+        )
+
+    def counts(self, state: LearnedState, step: Transition, over: Array) -> Bool[Array, " n"]:
+        """Which of the stays that are over update a value."""
+        return over
+
+    def spread(self, state: LearnedState, errors: Array) -> Float[Array, " states"]:
+        """How each state's error moves every value."""
+        return errors
