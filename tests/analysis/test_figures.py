@@ -3,9 +3,10 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import comparison, scoring, with_sampled, with_states
+from analysis.synthetic import SQUARE, comparison, scoring, with_sampled, with_states
 
 from outrider.analysis.figures import ablations, learning, state_space
+from outrider.analysis.figures.plane import Plane
 from outrider.analysis.figures.sheet import house_style
 from outrider.analysis.figures.styles import Palette
 from outrider.analysis.results import measure
@@ -107,7 +108,8 @@ def test_rows_run_downward():
 
 
 def test_heatmaps_sum_to_the_rewards_even_of_steps_out_of_range():
-    maps = state_space.heat(with_states(scoring([1])).table("trace"), [(0, 2), (0, 2)])
+    plane = Plane(list(SQUARE.reals), [(0, 2), (0, 2)], None)
+    maps = state_space.heat(with_states(scoring([1])).table("trace"), plane)
     assert (np.nansum(maps["total reward"]), np.nansum(maps["visits"])) == (5 * -0.75, 5)
     assert (maps["visits"][-1, -1], maps["reward per visit"][-1, -1]) == (3, -0.75)
     assert np.isfinite(maps["visits"]).sum() == 3

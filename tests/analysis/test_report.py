@@ -53,6 +53,7 @@ def test_a_report_holds_every_figure_and_table_and_needs_nothing_else(tmp_path):
 
     kinds = {*EVERY_FIGURE, "curves", "intervals", "graph", "reward-sums", "successes"} - {"tests"}
     kinds |= {"test-durations", "test-successes", "test-starts"}
+    kinds -= {"subgoals"}  # no run here has any
     overall = {"improvement", "profiles", "normalised"}
     names = {f"MountainCar-v0-{kind}" for kind in kinds - overall} | overall
     assert names_in(tmp_path / "figures") == {f"Results-{name}.pdf" for name in names}
@@ -63,6 +64,8 @@ def test_a_report_holds_every_figure_and_table_and_needs_nothing_else(tmp_path):
         assert fact in page
     learning = pd.read_csv(tmp_path / "tables/Results-MountainCar-v0-learning.csv")
     assert learning[["greedy_return", "succeeded"]].to_numpy().tolist() == [[2, 2], [1, 1]]
+    lengths = pd.read_csv(tmp_path / "tables/Results-MountainCar-v0-lengths.csv")
+    assert lengths["length_all"].tolist() == [10, 10]
     assert "dqn & b & 0.75 " in (tmp_path / "tables/Results-improvement.tex").read_text()
 
 

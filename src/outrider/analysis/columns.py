@@ -15,6 +15,8 @@ class Column(NamedTuple):
     """The summary's column that says how many seeds got there."""
     optional: bool = False
     """Whether it is shown only where some run has it."""
+    missed: str | None = None
+    """The column that says how many seeds never got there, where those are given a score."""
 
 
 GREEDY = Column(

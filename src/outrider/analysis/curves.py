@@ -1,5 +1,6 @@
 """Learning curves: one statistic over all of a run's seeds at each step or episode."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -56,13 +57,15 @@ def on_grid(grid: np.ndarray, clocks: list[np.ndarray], seeds: list[np.ndarray])
     return np.array([np.interp(grid, *pair) for pair in zip(clocks, seeds, strict=True)])
 
 
-def by_episode(seeds: list[np.ndarray]) -> Curve | None:
-    """The mean and one deviation, as far as the episode that every seed finished."""
+def by_episode(
+    seeds: list[np.ndarray], statistic: Callable[[np.ndarray], Estimate] = mean_and_deviation
+) -> Curve | None:
+    """A statistic over seeds, as far as the episode that every seed finished."""
     episodes = min(map(len, seeds), default=0)
     if not episodes:
         return None
     picked = np.unique(np.linspace(0, episodes - 1, POINTS).round().astype(int))
-    return _known(Curve(picked + 1, mean_and_deviation(np.array([seed[picked] for seed in seeds]))))
+    return _known(Curve(picked + 1, statistic(np.array([seed[picked] for seed in seeds]))))
 
 
 def _known(curve: Curve) -> Curve | None:

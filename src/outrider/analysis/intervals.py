@@ -62,6 +62,11 @@ def stratified_mean(strata: list[np.ndarray]) -> Estimate:
     return with_interval(value, np.mean(resampled, 0), min(map(len, strata)))
 
 
+def plain_mean(values: np.ndarray) -> Estimate:
+    """The mean along the first axis, for comparison with published means."""
+    return stratified_mean([values]) if len(values) else Estimate(np.nan, np.nan, np.nan)
+
+
 def mean_and_deviation(values: np.ndarray) -> Estimate:
     """The mean along the first axis, between bounds of one sample standard deviation."""
     mean, spread = values.mean(0), deviation(values)

@@ -113,7 +113,7 @@ class _Contents:
             env,
             notes.conditions(results),
             [note for x in results for note in notes.caveats(x.run, x.entry.label)],
-            self.tables(place, tables.for_one_environment(results)),
+            self.tables(place, tables.for_one_environment(results, experiment.figures)),
             self._pictures(place, catalogue.for_one_environment(experiment.figures), results),
         )
 

@@ -10,9 +10,10 @@ import pandas as pd
 from outrider.analysis import columns, escaping, rankings
 from outrider.analysis.columns import Column
 from outrider.analysis.families import Family, normalised_metric
+from outrider.analysis.lengths import Lengths
 from outrider.analysis.results import Result, bounded, estimate_in, in_columns
 from outrider.analysis.wording import interval, number, share, variation
-from outrider.runs.comparison import Trial
+from outrider.runs.comparison import Figure, Trial
 
 
 class Cell(NamedTuple):
@@ -49,13 +50,16 @@ def headline(results: list[Result]) -> Table | None:
     return _of_metrics("Headline results", caption, results, columns.HEADLINE, with_env=True)
 
 
-def for_one_environment(results: list[Result]) -> dict[str, Table | None]:
+def for_one_environment(
+    results: list[Result], requested: tuple[Figure, ...]
+) -> dict[str, Table | None]:
     exploration = (
         f"{_ESTIMATES} Reachable coverage is the share of the cells that any run on this "
         "environment in these results reached."
     )
     cost = "Means. Seeds that train together share their job's time."
     return {
+        "lengths": lengths(results) if "lengths" in requested else None,
         "learning": _of_metrics("Learning", _ESTIMATES, results, columns.LEARNING),
         "exploration": _of_metrics(
             "Convergence and exploration", exploration, results, columns.EXPLORATION
@@ -63,6 +67,11 @@ def for_one_environment(results: list[Result]) -> dict[str, Table | None]:
         "shift": _of_metrics("Distribution shift", _ESTIMATES, results, columns.SHIFT),
         "cost": _of_metrics("Cost", cost, results, columns.COST),
     }
+
+
+def lengths(results: list[Result]) -> Table | None:
+    rows, shown, caption = Lengths.of(results)
+    return _of_metrics("Steps per episode", caption, results, shown, summaries=rows)
 
 
 def normalised(results: list[Result]) -> Table | None:
@@ -132,16 +141,17 @@ def _of_metrics(
     results: list[Result],
     shown: tuple[Column, ...],
     with_env: bool = False,
+    summaries: list[dict[str, Any]] | None = None,
 ) -> Table | None:
-    summaries = [result.row for result in results]
+    summaries = summaries or [result.row for result in results]
     shown = columns.present(shown, summaries)
     if not shown:
         return None
     rows = [
         [Cell(result.entry.env)] * with_env
         + [_name(result), Cell(str(result.row["seeds"]))]
-        + [_cell(result.row, column) for column in shown]
-        for result in results
+        + [_cell(summary, column) for column in shown]
+        for result, summary in zip(results, summaries, strict=True)
     ]
     headings = ["Environment"] * with_env + ["Method", "Seeds", *(c.heading for c in shown)]
     numbers = _numbers(summaries, ["env", "method", "label", "seeds"], shown)
@@ -151,7 +161,7 @@ def _of_metrics(
 def _numbers(
     rows: list[dict[str, Any]], names: list[str], shown: tuple[Column, ...]
 ) -> pd.DataFrame:
-    wanted = names + [name for c in shown for name in (*bounded(c.metric), c.reached)]
+    wanted = names + [name for c in shown for name in (*bounded(c.metric), c.reached, c.missed)]
     return pd.DataFrame({name: row[name] for name in wanted if name in row} for row in rows)
 
 
@@ -174,4 +184,6 @@ def _cell(row: dict[str, Any], column: Column) -> Cell:
     details = [] if math.isinf(estimate.value) else [interval(estimate)]
     if column.reached and not math.isnan(estimate.value):
         details.append(f"({share(row[column.reached], row['seeds'])})")
+    if column.missed and row[column.missed]:
+        details.append(f"({row[column.missed]} never)")
     return Cell(number(estimate.value), " ".join(details).strip())

@@ -27,6 +27,8 @@ Figure = Literal[
     "tests",
     "shift",
     "normalised",
+    "lengths",
+    "subgoals",
 ]
 """Figures that an experiment can ask for beyond the usual ones."""
 

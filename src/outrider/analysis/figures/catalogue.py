@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from outrider.analysis.figures import ablations, episodes, learning, scores, state_space
+from outrider.analysis.figures import ablations, episodes, learning, scores, state_space, subgoals
 from outrider.analysis.figures.sheet import Drawing
 from outrider.analysis.figures.styles import Palette
 from outrider.analysis.results import Result
@@ -36,6 +36,8 @@ _ON_REQUEST: dict[Figure, Painters] = {
         "test-starts": episodes.greedy_starts,
     },
     "shift": {"shift": learning.shift},
+    "lengths": {"lengths": learning.lengths},
+    "subgoals": {"subgoals": subgoals.subgoals},
 }
 
 

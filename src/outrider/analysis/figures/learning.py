@@ -17,10 +17,12 @@ from outrider.analysis.curves import (
 from outrider.analysis.figures.lines import Panel, line_figure
 from outrider.analysis.figures.sheet import Drawing
 from outrider.analysis.figures.styles import Palette
+from outrider.analysis.intervals import plain_mean
 from outrider.analysis.metrics import Mode, by_seed, column
 from outrider.analysis.results import Result
 
 UPDATE_SIZE_STEPS = 500
+EARLY_EPISODES = 100
 
 _SMOOTHED = f"trailing means over {SMOOTHING} episodes, or 1% of the run if that is more"
 _SPREAD = "Lines are means over seeds ± one standard deviation, as far as every seed got."
@@ -51,6 +53,24 @@ def curves(results: list[Result], palette: Palette) -> Drawing | None:
         caption += " Sampled evaluations draw their actions from the policy."
     dotted = "" if threshold is None else " The thin dotted line is the task's threshold."
     return line_figure(results, palette, panels, "Learning curves", caption + dotted)
+
+
+def lengths(results: list[Result], palette: Palette) -> Drawing | None:
+    def whole(result: Result) -> Curve | None:
+        return by_episode(smoothed(_added(result, "length")), plain_mean)
+
+    def early(result: Result) -> Curve | None:
+        return by_episode([seed[:EARLY_EPISODES] for seed in _added(result, "length")], plain_mean)
+
+    panels = [
+        Panel("Steps per episode, smoothed", "episode", whole),
+        Panel("Steps in each early episode", "episode", early),
+    ]
+    caption = (
+        "Plain means over seeds with 95% bootstrap intervals, as far as every seed got. Left: "
+        f"{_SMOOTHED}. Right: up to the first {EARLY_EPISODES} episodes, one by one."
+    )
+    return line_figure(results, palette, panels, "Steps per episode", caption)
 
 
 def losses(results: list[Result], palette: Palette) -> Drawing | None:

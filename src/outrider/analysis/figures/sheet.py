@@ -115,19 +115,23 @@ class Sheet:
         width = min(WIDTH, 4.2 * columns)
         return cls(math.ceil(count / columns), columns, 2.1, width=width, gap=0.0)
 
-    def panel(self, index: int, title: str = "", x: str = "", y: str = "") -> Axes:
-        """The panel at `index`, counted along the rows."""
+    def panel(
+        self, index: int, title: str = "", x: str = "", y: str = "", aspect: float | None = None
+    ) -> Axes:
+        """The panel at `index`, counted along the rows, shrunk to any `aspect` (width / height)."""
+        width = min(self.panel_width, self._height * aspect) if aspect else self.panel_width
+        height = width / aspect if aspect else self._height
         row, column = divmod(index, self._columns)
         left, top = self._left + column * self._stride, self._top(row) - self._header - _ABOVE
-        axes = self._axes(left, top - self._height, self.panel_width, self._height)
+        axes = self._axes(left, top - height, width, height)
         room = int((self.panel_width + _RIGHT) / CHARACTER)
         lines = textwrap.wrap(shortened(title, 2 * room), int(1.15 * room))
         axes.set_title("\n".join(lines), pad=4, fontsize=9 if len(title) <= room else 7.5)
         axes.set_xlabel(shortened(x, room))
         axes.set_ylabel(shortened(y, int(self._height / CHARACTER) + 4))
-        axes.xaxis.set_label_coords(0.5, -0.25 / self._height)
-        axes.yaxis.set_label_coords(-0.48 / self.panel_width, 0.5)
-        number_ticks(axes.xaxis, gaps=5 if self.panel_width > 1.85 else 3)
+        axes.xaxis.set_label_coords(0.5, -0.25 / height)
+        axes.yaxis.set_label_coords(-0.48 / width, 0.5)
+        number_ticks(axes.xaxis, gaps=5 if width > 1.85 else 3)
         number_ticks(axes.yaxis)
         if column and self._shared:
             axes.set_ylabel("")

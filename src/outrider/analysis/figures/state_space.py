@@ -1,56 +1,22 @@
 """Drawings over the state space: the explored graph, heatmaps and snapshots of values."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm
 
-from outrider.analysis.figures.sheet import Drawing, Sheet, number_ticks
+from outrider.analysis.figures.plane import LANDMARKS, Plane
+from outrider.analysis.figures.sheet import Drawing, Sheet
 from outrider.analysis.figures.styles import Palette
 from outrider.analysis.metrics import column
 from outrider.analysis.results import Result
-from outrider.core.spaces import Category, Real, Spaces
+from outrider.shaping.dimensions import map_dimensions
 
-HEATMAP_BINS = 30
 MAX_EDGES = 2000
 _DENSE = 600
 _ENDS = ("source", "target")
 _TYPICAL = "the seed with the median score"
-
-
-class Plane(NamedTuple):
-    """The two axes of the state space that are drawn, and how far each runs."""
-
-    axes: list[Real | Category]
-    limits: list[tuple[float, float]]
-
-    @classmethod
-    def around(cls, spaces: Spaces, tables: list[pd.DataFrame]) -> "Plane":
-        """Bounded axes are drawn whole, and others as far as the tables' points reach."""
-        lone = len(spaces.axes) == 1
-        axes = (
-            [spaces.axes[0], Category("", 1)]
-            if lone
-            else [*map(spaces.axes.__getitem__, spaces.map_axes)]
-        )
-        points = np.concatenate([_points(table) for table in tables])
-        return cls(axes, [_limits(axis, along) for axis, along in zip(axes, points.T, strict=True)])
-
-    def panel(self, sheet: Sheet, index: int, title: str) -> Axes:
-        across, up = self.axes
-        panel = sheet.panel(index, title, across.label, up.label)
-        panel.set_xlim(*self.limits[0])
-        panel.set_ylim(*sorted(self.limits[1], reverse=up.label == "row"))
-        panel.spines[:].set_visible(True)
-        for axis, ticks in ((across, panel.xaxis), (up, panel.yaxis)):
-            if isinstance(axis, Category):
-                number_ticks(ticks, whole=True)
-        if not up.label:
-            panel.set_yticks([])
-        return panel
 
 
 def graph(results: list[Result], palette: Palette) -> Drawing | None:
@@ -66,14 +32,14 @@ def graph(results: list[Result], palette: Palette) -> Drawing | None:
     for index, (result, own) in enumerate(nodes.items()):
         style = palette.alone(result)
         axes = plane.panel(sheet, index, f"{style.name}: {len(own):,} cells")
-        _draw_graph(axes, own, result.typical_rows("edges"), style.colour)
+        draw_graph(axes, own, result.typical_rows("edges"), style.colour)
     caption = (
         f"The cells visited (dots, larger with more visits) and the transitions between them, for "
         f"{_TYPICAL}. Cells that differ only along axes not drawn are merged, and at most the "
         f"{MAX_EDGES:,} most used edges are shown."
     )
     chosen = " Each method is shown by its best entry." if len(best) < len(results) else ""
-    return Drawing(sheet.figure, "The explored graph", caption + chosen)
+    return Drawing(sheet.figure, "The explored graph", caption + chosen + _key(plane))
 
 
 def heatmaps(results: list[Result], palette: Palette) -> Drawing | None:
@@ -82,34 +48,23 @@ def heatmaps(results: list[Result], palette: Palette) -> Drawing | None:
         return None
     plane, sheet = _plane(traces), Sheet(len(traces), 3, 1.8, right=0.6, gap=1.15)
     for row, (result, trace) in enumerate(traces.items()):
-        for place, (name, values) in enumerate(heat(trace, plane.limits).items()):
+        for place, (name, values) in enumerate(heat(trace, plane).items()):
             axes = plane.panel(sheet, 3 * row + place, f"{palette.alone(result).name}: {name}")
-            image = axes.imshow(
-                values.T,
-                norm=LogNorm(1, max(np.nanmax(values), 10)) if name == "visits" else None,
-                extent=(*plane.limits[0], *plane.limits[1]),
-                origin="lower",
-                aspect="auto",
-                interpolation="none",
-            )
-            sheet.colour_bar(axes, image)
+            norm = LogNorm(1, max(np.nanmax(values), 10)) if name == "visits" else None
+            sheet.colour_bar(axes, plane.image(axes, values, norm=norm))
     caption = (
-        f"The last {max(map(len, traces.values())):,} steps of {_TYPICAL}, in {HEATMAP_BINS} by "
-        f"{HEATMAP_BINS} bins; reward here includes the bonus. Each panel has its own scale, and "
+        f"The last {max(map(len, traces.values())):,} steps of {_TYPICAL}, in {plane.bins[0]} by "
+        f"{plane.bins[1]} bins; reward here includes the bonus. Each panel has its own scale, and "
         "unvisited bins are blank. Totals mostly show where the agent spent its time."
     )
-    return Drawing(sheet.figure, "Reward over the state space", caption)
+    return Drawing(sheet.figure, "Reward over the state space", caption + _key(plane))
 
 
-def heat(trace: pd.DataFrame, limits: list[tuple[float, float]]) -> dict[str, np.ndarray]:
-    """Maps as [x, y], NaN where unvisited. Steps beyond the limits count in the outermost bins."""
-    x, y = np.clip(_points(trace), *np.transpose(limits)).T
-    reward = column(trace, "reward") + column(trace, "bonus")
-    counts = np.histogram2d(x, y, HEATMAP_BINS, limits)[0]
-    visits = np.where(counts > 0, counts, np.nan)
-    total = np.where(
-        counts > 0, np.histogram2d(x, y, HEATMAP_BINS, limits, weights=reward)[0], np.nan
-    )
+def heat(trace: pd.DataFrame, plane: Plane) -> dict[str, np.ndarray]:
+    """Maps as [x, y], NaN where unvisited."""
+    points, reward = map_points(trace), column(trace, "reward") + column(trace, "bonus")
+    counts = plane.histogram(points)
+    visits, total = np.where(counts > 0, [counts, plane.histogram(points, reward)], np.nan)
     return {"total reward": total, "visits": visits, "reward per visit": total / visits}
 
 
@@ -127,19 +82,19 @@ def snapshots(results: list[Result], palette: Palette) -> Drawing | None:
         cells = _value_cells(own.loc[column(own, "episode") == episode])
         axes.add_collection(cells, autolim=False)
         sheet.colour_bar(axes, cells)
-        x, y = _points(paths.loc[column(paths, "episode") == episode]).T
+        x, y = map_points(paths.loc[column(paths, "episode") == episode]).T
         axes.plot(x, y, color="white", linewidth=2)
         axes.plot(x, y, color="#d55e00", linewidth=1, marker="o", markevery=[0][: len(x)], ms=3)
     caption = (
         "The value of the best action in each cell visited so far, with that episode's path from "
         f"the dot, for {_TYPICAL}. Episodes are numbered from 0."
     )
-    return Drawing(sheet.figure, "Snapshots of the values", caption)
+    return Drawing(sheet.figure, "Snapshots of the values", caption + _key(plane))
 
 
 def merged_graph(nodes: pd.DataFrame, edges: pd.DataFrame) -> tuple[np.ndarray, ...]:
     """Points, their visits, pairs of points that are linked either way, and the links' counts."""
-    points, point_of_row = np.unique(_points(nodes), axis=0, return_inverse=True)
+    points, point_of_row = np.unique(map_points(nodes), axis=0, return_inverse=True)
     point_of_row = point_of_row.ravel()
     numbers = pd.Index(column(nodes, "node"))
     rows = np.array([numbers.get_indexer(pd.Index(column(edges, end))) for end in _ENDS])
@@ -151,7 +106,7 @@ def merged_graph(nodes: pd.DataFrame, edges: pd.DataFrame) -> tuple[np.ndarray, 
     return points, np.bincount(point_of_row, column(nodes, "visits")), links, counts
 
 
-def _draw_graph(axes: Axes, nodes: pd.DataFrame, edges: pd.DataFrame, colour: str) -> None:
+def draw_graph(axes: Axes, nodes: pd.DataFrame, edges: pd.DataFrame, colour: str) -> None:
     """A few classes of size, each one artist: far quicker and smaller than a size for each."""
     points, visits, links, counts = merged_graph(nodes, edges)
     busiest = np.argsort(-counts, kind="stable")[:MAX_EDGES]
@@ -178,7 +133,7 @@ def _value_cells(values: pd.DataFrame) -> PolyCollection:
     values = values.sort_values("value")
     extent = np.column_stack([column(values, "width"), column(values, "height")])
     corners = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
-    boxes = _points(values)[:, None] + np.where(extent > 0, extent, 1)[:, None] * corners
+    boxes = map_points(values)[:, None] + np.where(extent > 0, extent, 1)[:, None] * corners
     shades = column(values, "value")
     return PolyCollection(
         list(boxes), array=shades, linewidth=0, antialiased=False, rasterized=True
@@ -190,17 +145,14 @@ def _having(results: list[Result], table: str) -> list[Result]:
 
 
 def _plane(tables: dict[Result, pd.DataFrame]) -> Plane:
-    return Plane.around(next(iter(tables)).run.record.task.spaces, list(tables.values()))
+    spaces = next(iter(tables)).run.record.task.spaces
+    points = np.concatenate([map_points(table) for table in tables.values()])
+    return Plane.over(spaces, map_dimensions(spaces), points)
 
 
-def _points(table: pd.DataFrame) -> np.ndarray:
+def _key(plane: Plane) -> str:
+    return f" {LANDMARKS}" if plane.scenery else ""
+
+
+def map_points(table: pd.DataFrame) -> np.ndarray:
     return np.column_stack([column(table, "x"), column(table, "y")])
-
-
-def _limits(axis: Real | Category, seen: np.ndarray) -> tuple[float, float]:
-    if isinstance(axis, Category):
-        return -0.5, axis.size - 0.5
-    if axis.low is not None and axis.high is not None and axis.low < axis.high:
-        return axis.low, axis.high
-    margin = 0.05 * float(np.ptp(seen)) or 0.5
-    return seen.min() - margin, seen.max() + margin

@@ -43,7 +43,7 @@ class Palette:
         self._ranks = {method: rank for rank, method in enumerate(dict.fromkeys(methods))}
 
     def colour(self, method: str) -> str:
-        return _COLOURS[self._ranks[method] % len(_COLOURS)]
+        return nth_colour(self._ranks[method])
 
     def styles(self, lines: list[tuple[str, dict[str, Any]]]) -> list[Style]:
         """For lines drawn together, by method and varied settings.
@@ -64,6 +64,10 @@ class Palette:
 
     def alone(self, result: Result) -> Style:
         return self.of([result])[0]
+
+
+def nth_colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
 
 
 def _shade(colour: str, position: float) -> str:
