@@ -17,6 +17,7 @@ _COMMANDS = {
     "study": commands.study,
     "report": commands.report,
     "evaluate": commands.evaluate,
+    "subgoals": commands.subgoals,
     "list": commands.catalogue,
 }
 

@@ -103,6 +103,27 @@ def evaluate(
     print_table(title, headline_of_episodes(played))
 
 
+def subgoals(
+    env: Positional[str],
+    out: Path = Path("subgoals.csv"),
+    radius: float | None = None,
+    dimensions: tuple[str, ...] = (),
+    env_kwarg: Assignments = (),
+) -> None:
+    """Click subgoals on a task's map, and save them for training.
+
+    Args:
+        env: A Gymnasium id, or module:Id for one that a module registers.
+        out: The CSV file. If it exists, its subgoals are loaded for editing.
+        radius: Of each new subgoal; by default a 25th of each range, or the very cell.
+        dimensions: The one or two to show, by label or number; the map's by default.
+        env_kwarg: Arguments for the environment.
+    """
+    from outrider.cli.picker import pick
+
+    pick(env, out, radius, dimensions, env_kwarg)
+
+
 def catalogue(method: Positional[str | None] = None, env: str | None = None) -> None:
     """List the methods, compiled environments and studies, or one method's settings.
 
