@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from outrider import bonuses, learners, selectors, shaping
-from outrider.agents import derl, okudo, scout
+from outrider.agents import derl, goals, okudo, scout
 from outrider.agents.decoupled import Decoupled, Decoupling
+from outrider.agents.goals.published import published
 from outrider.agents.presets import ANY_TASK, BESIDE_E3B, IN_PRODUCT, PRESETS, TUNED, Settings
 from outrider.agents.single import Agent
 from outrider.core.agent import AbstractAgent
@@ -17,7 +18,7 @@ Method = str | AbstractAgent
 
 PARTS: dict[str, Any] = {
     part.name: part
-    for package in (scout, learners, selectors, bonuses, shaping)
+    for package in (scout, learners, goals, selectors, bonuses, shaping)
     for part in (getattr(package, name) for name in package.__all__)
 }
 LEARNERS = [
@@ -31,6 +32,7 @@ PARTS[Decoupling.name] = Decoupling
 # Words that add no part, but set the others as a paper's released code has them.
 VERSIONS: dict[str, tuple[Callable[[tuple[str, ...], str | None], Settings], str]] = {
     "derl": (derl.bonus_settings, "count, hash-count, icm, rnd and ride"),
+    "published": (published, "beag, hiro, higl, dhrl and pig"),
     **{
         year: (functools.partial(okudo.published, year), "sarsa, fourier-ac and the shapers")
         for year in ("2020", "2022")
@@ -59,8 +61,8 @@ def build(method: Method, task: str | None = None) -> AbstractAgent:
     agent = (Decoupled if Decoupling.name in names else Agent)(*(PARTS[name]() for name in names))
     forms: Settings = {}
     for word in (word for word in additions if word in VERSIONS):
-        published, changed = VERSIONS[word]
-        if not (own := published(agent.words, task)).keys() & agent.settings().keys():
+        version, changed = VERSIONS[word]
+        if not (own := version(agent.words, task)).keys() & agent.settings().keys():
             raise InputError(f"{word} changes {changed}; add one of them.")
         if forms.keys() & own.keys():
             raise InputError(f"{method!r} names two versions of the same code; keep one.")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from outrider.agents import derl
 from outrider.agents.derl import ANY_TASK, Settings
+from outrider.agents.goals.tuned import GOAL_TASKS
 
 
 class Preset(NamedTuple):
@@ -42,6 +43,7 @@ TUNED: dict[str, dict[str, Settings]] = {
             "learner.buffer_size": 30_000,
         },
     },
+    **GOAL_TASKS,
     "dyna-q": {
         ANY_TASK: {"epsilon.schedule": "per-episode", "epsilon.start": 0.9},
         "MountainCar-v0": {"learner.cells.bins": (72, 28)},

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, final
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
+from msgspec.structs import replace
 
 from outrider.agents.scout import Scout
 from outrider.bonuses import E3B, RND, Count, Product
@@ -94,8 +95,19 @@ class Agent(AbstractAgent[AgentState]):
 
     def init(self, spaces: Spaces, key: PRNGKeyArray) -> AgentState:
         learner = self.exploiter
+        if spaces.controls and not learner.continuous:
+            raise InputError(
+                f"Actions must be discrete for {learner.name}, and this task's are a Box. Try td3, "
+                "or gymnasium.wrappers.DiscretizeAction, which turns a Box into a choice."
+            )
+        if learner.continuous and not spaces.controls:
+            raise InputError(
+                f"{learner.name} needs a Box of actions, and this task's are discrete."
+            )
         bonuses = {
-            bonus.name: bonus.init(spaces, learner.copies, stream(key, bonus.name))
+            bonus.name: bonus.init(
+                replace(spaces, controls=0), learner.copies, stream(key, bonus.name)
+            )
             for bonus in self.bonuses
         }
         blank = Transition.blank(spaces, learner.copies)._replace(record=learner.blank_record())
@@ -180,8 +192,11 @@ class Agent(AbstractAgent[AgentState]):
     def weights(self, state: AgentState) -> Any:
         return self.exploiter.weights(state.learner)
 
+    def maps(self, state: AgentState, since: int, ticks: int) -> dict[str, dict[str, Any]]:
+        return self.exploiter.maps(state.learner, since, ticks)
+
     def _with_records(self, states: dict[str, Any], step: Transition) -> Transition:
-        bare = step._replace(record=None)
+        bare = step._replace(record=None).discrete()
         records = {bonus.name: bonus.record(states[bonus.name], bare) for bonus in self.bonuses}
         return step._replace(record={"learner": step.record, **records})
 
@@ -213,7 +228,7 @@ class Agent(AbstractAgent[AgentState]):
 
 
 def _for(part: Part, steps: Transition) -> Transition:
-    return steps._replace(record=steps.record.get(part.name))
+    return steps._replace(record=steps.record.get(part.name)).discrete()
 
 
 def _check(learner: object, additions: tuple[Part, ...]) -> None:

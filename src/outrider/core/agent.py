@@ -69,6 +69,10 @@ class AbstractAgent(eqx.Module, Generic[State]):
     def weights(self, state: State) -> Any:
         """What `exploiter` needs in order to act."""
 
+    def maps(self, state: State, since: int, ticks: int) -> dict[str, dict[str, Any]]:
+        """Tables of what its learner has mapped since tick `since`, by name."""
+        return {}
+
     def settings(self) -> dict[str, Any]:
         """Every setting of every part, by its path."""
         return {

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,9 @@ class AbstractLearner(Part, Generic[State]):
 
     A stored step's `record` is a dictionary, with the learner's own under "learner".
     """
+
+    continuous: ClassVar[bool] = False
+    """Whether its actions are vectors of controls, and not choices."""
 
     @property
     def copies(self) -> int:
@@ -95,7 +98,11 @@ class AbstractLearner(Part, Generic[State]):
         """Numbers to log at the end of every episode."""
         return {}
 
-    def blank_memory(self, environments: int) -> Any:
+    def maps(self, state: State, since: int, ticks: int) -> dict[str, dict[str, Any]]:
+        """Tables of what it has mapped, by name, from a state on the host."""
+        return {}
+
+    def blank_memory(self, weights: Any, environments: int) -> Any:
         """What `exploit` remembers at the start of an episode."""
         return None
 

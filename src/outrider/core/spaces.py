@@ -5,6 +5,7 @@ An observation is one float32 vector: its real numbers, then one index for each 
 
 from msgspec import Struct
 
+from outrider.core.goal import Goal
 from outrider.core.scenery import Scenery
 
 
@@ -35,6 +36,9 @@ class Spaces(Struct, frozen=True):
     map_axes: tuple[int, int] = (0, 1)
     """Which of `axes` run across and up a drawing of the state space."""
     scenery: Scenery | None = None
+    controls: int = 0
+    """The entries of a continuous action, each from -1 to 1. `actions` then counts prototypes."""
+    goal: Goal | None = None
 
     @property
     def width(self) -> int:

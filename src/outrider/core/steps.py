@@ -35,6 +35,16 @@ def either(condition: Bool[Array, "..."], one: T, other: T) -> T:
     return jax.tree.map(lambda *both: jnp.where(condition, *both), one, other)
 
 
+def for_each(pending: Bool[Array, " items"], change: Callable[[Array, T], T], state: T) -> T:
+    """Apply `change` for the number of each pending item in turn. With none, it costs nothing."""
+
+    def one(carry: tuple[Array, T]) -> tuple[Array, T]:
+        item = carry[0].argmax()
+        return carry[0].at[item].set(False), change(item, carry[1])
+
+    return jax.lax.while_loop(lambda carry: carry[0].any(), one, (pending, state))[1]
+
+
 def when(due: Bool[Array, ""], change: Callable[[T], T], state: T) -> T:
     """Apply `change` if `due`. Unless `due` depends on the shared tick alone, it always runs."""
     return jax.lax.cond(due, change, lambda state: state, state)

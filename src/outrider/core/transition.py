@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from outrider.core.controls import nearest_prototype
 from outrider.core.spaces import Spaces
 
 Observations = Float[Array, "*batch width"]
@@ -15,7 +16,7 @@ class Transition(NamedTuple):
     """Steps in an environment. `next_obs` is the true successor, never a reset's observation."""
 
     obs: Observations
-    action: Int[Array, "*batch"]
+    action: Int[Array, "*batch"] | Float[Array, "*batch controls"]
     reward: Float[Array, "*batch"]
     next_obs: Observations
     terminated: Bool[Array, "*batch"]
@@ -30,7 +31,14 @@ class Transition(NamedTuple):
         """Zeros in the shape of one step of every environment."""
         obs = jnp.zeros((environments, spaces.width))
         no = jnp.zeros(environments, bool)
-        return cls(obs, no.astype(jnp.int32), no.astype(jnp.float32), obs, no, no, no)
+        action = jnp.zeros((environments, spaces.controls)) if spaces.controls else no.astype(int)
+        return cls(obs, action, no.astype(jnp.float32), obs, no, no, no)
+
+    def discrete(self) -> "Transition":
+        """The steps with a prototype's number in place of each continuous action."""
+        if self.action.ndim == self.reward.ndim:
+            return self
+        return self._replace(action=nearest_prototype(self.action))
 
 
 class Batch(NamedTuple):

@@ -14,3 +14,6 @@ gymnasium.register(
 gymnasium.register(
     "outrider/FourRooms-v0", "outrider.envs.four_rooms:FourRoomsEnv", max_episode_steps=1000
 )
+gymnasium.register("outrider/PointMaze-v0", "outrider.envs.goals.point:PointMazeEnv")
+gymnasium.register("outrider/AntMaze-v0", "outrider.envs.goals.ant:AntMazeEnv")
+gymnasium.register("outrider/ReacherWall-v0", "outrider.envs.goals.reacher:ReacherWallEnv")

@@ -36,13 +36,20 @@ class _Host:
         self.envs: dict[int, gymnasium.Env] = {}
         self.error: BaseException | None = None
 
-    def serve(self, kind: int, commands: list[int]) -> np.ndarray:
+    def serve(self, kind: int, request: np.ndarray) -> np.ndarray:
+        """Each lane sends a command, and then the bits of its continuous action if it has one."""
+        request = request.reshape(-1, 1 + len(self.codec.action_bounds))
+        commands = actions = request[:, 0].tolist()
+        if self.codec.action_bounds and kind == _STEP:
+            actions = request[:, 1:].view(np.float32)
         rows = np.zeros((len(commands), _SCALARS + 2 * self.codec.width), np.float32)
         if self.error is None:
             try:
                 for lane, command in enumerate(commands):
                     if command != IDLE:
-                        (self._reset if kind == _RESET else self._step)(lane, command, rows[lane])
+                        (self._reset if kind == _RESET else self._step)(
+                            lane, actions[lane], rows[lane]
+                        )
                 self._validate(rows)
                 return rows
             # An exception loses its type on the way through XLA, so it waits here for `check`.
@@ -60,7 +67,7 @@ class _Host:
             self.envs[lane] = env
         row[-self.codec.width :] = self.codec.encode(self.envs[lane].reset(seed=seed)[0])
 
-    def _step(self, lane: int, action: int, row: np.ndarray) -> None:
+    def _step(self, lane: int, action: Any, row: np.ndarray) -> None:
         obs, reward, terminated, truncated, info = self.envs[lane].step(self.codec.decode(action))
         width = self.codec.width
         row[0] = reward
@@ -87,8 +94,8 @@ _HANDLES = itertools.count()
 
 
 def _serve(request: Any) -> np.ndarray:
-    handle, kind, *commands = np.asarray(request).tolist()
-    return _HOSTS[handle].serve(kind, commands)
+    request = np.asarray(request)
+    return _HOSTS[int(request[0])].serve(int(request[1]), request[2:])
 
 
 def _serve_in_place(context: Any, reply: Any, request: Any) -> None:
@@ -111,11 +118,12 @@ class Bridge(AbstractEnvironments):
 
     handle: int
     width: int = eqx.field(static=True)
+    controls: int = eqx.field(static=True)
 
     def __init__(
         self, make: Callable[[], gymnasium.Env], spaces: Spaces, codec: Codec, success: Rule
     ) -> None:
-        self.handle, self.width = next(_HANDLES), codec.width
+        self.handle, self.width, self.controls = next(_HANDLES), codec.width, spaces.controls
         _HOSTS[self.handle] = _Host(make, spaces, codec, success)
 
     def reset(self, keys: PRNGKeyArray, active: Flags) -> tuple[Array, Observations]:
@@ -126,6 +134,8 @@ class Bridge(AbstractEnvironments):
     def step(
         self, state: Array, actions: Array, keys: PRNGKeyArray, active: Flags
     ) -> tuple[Array, Outcome]:
+        if self.controls:
+            return self._call(_STEP, state, active, actions)
         return self._call(_STEP, actions + state, active)
 
     def check(self) -> None:
@@ -136,10 +146,14 @@ class Bridge(AbstractEnvironments):
         for env in _HOSTS.pop(self.handle).envs.values():
             env.close()
 
-    def _call(self, kind: int, commands: Array, active: Flags) -> tuple[Array, Outcome]:
+    def _call(
+        self, kind: int, commands: Array, active: Flags, controls: Array | None = None
+    ) -> tuple[Array, Outcome]:
         # One array each way: a callback's cost is mostly per array.
         header = jnp.array([self.handle, kind], jnp.int32)
-        request = jnp.concatenate([header, jnp.where(active, commands, IDLE).ravel()])
+        controls = jnp.zeros((*commands.shape, self.controls)) if controls is None else controls
+        lanes = [jnp.where(active, commands, IDLE)[..., None], controls.view(jnp.int32)]
+        request = jnp.concatenate([header, jnp.concatenate(lanes, -1).ravel()])
         reply = jax.ShapeDtypeStruct((commands.size, _SCALARS + 2 * self.width), jnp.float32)
         rows = _exchange(request, reply).reshape(*commands.shape, -1)
         next_obs, obs = jnp.split(rows[..., _SCALARS:], 2, -1)

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces as gym
 from msgspec import Struct
 
+from outrider.core.controls import prototype_count
 from outrider.core.errors import InputError
 from outrider.core.spaces import Category, Real, Spaces
 from outrider.envs.one_hot import OneHot
@@ -37,6 +38,8 @@ class Codec(Struct, frozen=True):
     action_type: str = "int64"
     one_hot: tuple[int, ...] = ()
     """Which of the pieces are one-hot arrays, and so become their index."""
+    action_bounds: tuple[tuple[float, float], ...] = ()
+    """For each entry of a continuous action, what -1 and 1 stand for."""
 
     def encode(self, obs: Any) -> np.ndarray:
         pieces = [functools.reduce(operator.getitem, path, obs) for path in self.paths]
@@ -49,11 +52,20 @@ class Codec(Struct, frozen=True):
             vector[-len(self.starts) :] -= self.starts
         return vector
 
-    def decode(self, action: int) -> Any:
+    def decode(self, action: Any) -> Any:
+        if self.action_bounds:
+            low, high = _ends(self.action_bounds)
+            scaled = np.minimum(low + (action + 1) / 2 * (high - low), high)
+            return scaled.reshape(self.action_shape).astype(self.action_type)
         if not self.action_shape:
             return action + self.action_starts[0]
         choices = np.add(np.unravel_index(action, self.action_sizes), self.action_starts)
         return choices.reshape(self.action_shape).astype(self.action_type)
+
+
+@functools.cache
+def _ends(bounds: tuple[tuple[float, float], ...]) -> tuple[np.ndarray, ...]:
+    return tuple(np.transpose(bounds))
 
 
 def _hot_index(array: Any) -> int:
@@ -78,23 +90,37 @@ def describe(observations: gym.Space, actions: gym.Space) -> tuple[Spaces, Codec
     )
     if any(category.size > MAX_CATEGORY for category in categories):
         raise InputError(f"A discrete observation may take at most {MAX_CATEGORY:,} values.")
-    if not isinstance(actions, _DISCRETE):
-        raise InputError(
-            f"Actions must be discrete, and these are {actions}. "
-            "gymnasium.wrappers.DiscretizeAction turns a Box into a choice."
-        )
-    action_starts, action_sizes = _choices(actions)
+    bounds = _action_bounds(actions)
+    action_starts, action_sizes = ((), ()) if bounds else _choices(actions)
     if math.prod(action_sizes) > MAX_ACTIONS:
         raise InputError(f"{actions} has more than the {MAX_ACTIONS:,} actions that are allowed.")
-    spaces = Spaces(math.prod(action_sizes), reals, categories)
+    count = prototype_count(len(bounds)) if bounds else math.prod(action_sizes)
+    spaces = Spaces(count, reals, categories, controls=len(bounds))
     paths = tuple(path for path, _ in boxes + choices)
     starts = tuple(start for _, (starts, _) in choices for start in starts)
     acting = action_starts, action_sizes, actions.shape or (), np.dtype(actions.dtype).name
     one_hot = tuple(paths.index(path) for path, space in leaves if isinstance(space, OneHot))
-    return spaces, Codec(paths, starts, spaces.width, *acting, one_hot)
+    return spaces, Codec(paths, starts, spaces.width, *acting, one_hot, bounds)
 
 
 _DISCRETE = gym.Discrete | gym.MultiDiscrete | gym.MultiBinary
+
+
+def _action_bounds(actions: gym.Space) -> tuple[tuple[float, float], ...]:
+    """Nothing for discrete actions."""
+    if isinstance(actions, _DISCRETE):
+        return ()
+    if not isinstance(actions, gym.Box) or not np.issubdtype(actions.low.dtype, np.floating):
+        raise InputError(
+            f"Actions must be discrete or a Box of floats, and these are {actions}. "
+            "gymnasium.wrappers.TransformAction can give the environment such a space."
+        )
+    if np.abs([actions.low, actions.high]).max() > MAX_BOUND:
+        raise InputError(
+            f"A Box of actions needs bounds, and this is {actions}. "
+            "gymnasium.wrappers.TransformAction can give the environment a bounded one."
+        )
+    return tuple(zip(actions.low.ravel().tolist(), actions.high.ravel().tolist(), strict=True))
 
 
 def _is_real(space: gym.Space) -> bool:

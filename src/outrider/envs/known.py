@@ -28,6 +28,12 @@ class Known(NamedTuple):
     twin: Callable[[Any], AbstractDynamics | None] = _no_twin
     """The compiled form of an environment as it was made, if its arguments allow one."""
     optimum: Callable[[Any], float | None] = lambda env: None
+    sets_goals: bool = False
+    """Whether it takes the arguments `goals` and `test_goals`, and has its own `time_limit`."""
+
+
+def _maze(env: Any) -> dict[str, Any]:
+    return {"scenery": env.scenery}
 
 
 def _board(rows: int, columns: int, *others: Category) -> dict[str, Any]:
@@ -122,6 +128,11 @@ KNOWN = {
         lambda env: env.twin,
         lambda env: 1.0,
     ),
+    "outrider.envs.goals.point.PointMazeEnv": Known(
+        "rewarded", _maze, lambda env: env.twin, sets_goals=True
+    ),
+    "outrider.envs.goals.ant.AntMazeEnv": Known("rewarded", _maze, sets_goals=True),
+    "outrider.envs.goals.reacher.ReacherWallEnv": Known("rewarded", sets_goals=True),
 }
 
 

@@ -18,6 +18,7 @@ from outrider.envs.base import AbstractEnvironments
 from outrider.envs.bridge import Bridge
 from outrider.envs.codec import describe
 from outrider.envs.compiled import AbstractDynamics, Compiled
+from outrider.envs.goal_probe import probe_goal
 from outrider.envs.known import KNOWN, RENAMED, THRESHOLDS, Known
 from outrider.envs.record import TaskRecord
 
@@ -32,6 +33,17 @@ class Task(NamedTuple):
     dynamics: AbstractDynamics | None
     preset: str | None
     """The id whose tuned settings apply."""
+    test_goals: str | None = None
+    """The `goals` to evaluate on, for a task that takes that argument."""
+
+    def with_goals(self, goals: str | None) -> "Task":
+        if goals is None:
+            return self
+        make = functools.partial(self.make, goals=goals)
+        if self.dynamics is None:
+            return self._replace(make=make)
+        with contextlib.closing(make()) as instance:
+            return self._replace(make=make, dynamics=instance.get_wrapper_attr("twin"))
 
     def named(self, name: str) -> "Task":
         return self._replace(record=replace(self.record, name=name))
@@ -44,7 +56,7 @@ class Task(NamedTuple):
 
 
 def open_task(env: Env, kwargs: dict[str, Any] | None = None, compiled: bool = True) -> Task:
-    """Make the environment once, to see what it is. It is neither reset nor stepped."""
+    """Make the environment once, to see what it is. Only a goal task is reset or stepped."""
     kwargs = dict(kwargs or {})
     env_id = None
     if isinstance(env, str):
@@ -74,6 +86,9 @@ def _inspect(
     inner, spec = instance.unwrapped, instance.spec
     known = KNOWN.get(f"{type(inner).__module__}.{type(inner).__name__}", Known("rewarded"))
     spaces, codec = describe(instance.observation_space, instance.action_space)
+    if spaces.controls and (goal := probe_goal(instance, codec)):
+        axes = goal.achieved_at, goal.achieved_at + (goal.size > 1)
+        spaces = replace(spaces, goal=goal, map_axes=axes)
     # A wrapper may change what observations and rewards mean.
     unaltered = spec is not None and not spec.additional_wrappers
     threshold = optimum = None
@@ -84,6 +99,10 @@ def _inspect(
             threshold = THRESHOLDS.get(spec.id, spec.reward_threshold)
             optimum = known.optimum(inner)
     dynamics = known.twin(inner) if compiled and env_id and unaltered else None
+    limits = (
+        spec and spec.max_episode_steps,
+        known.sets_goals and getattr(inner, "time_limit", None),
+    )
     record = TaskRecord(
         name=spec.id if spec else type(inner).__name__,
         id=env_id,
@@ -96,11 +115,12 @@ def _inspect(
         spaces=spaces,
         codec=codec,
         success=known.success,
-        time_limit=spec.max_episode_steps if spec else None,
+        time_limit=min(filter(None, limits), default=None),
         threshold=None if threshold is None else float(threshold),
         optimum=optimum,
     )
-    return Task(record, make, dynamics, spec.id if spec and unaltered else None)
+    test_goals = getattr(inner, "test_goals", None) if known.sets_goals and env_id else None
+    return Task(record, make, dynamics, spec.id if spec and unaltered else None, test_goals)
 
 
 def _layers(env: gymnasium.Env) -> Iterator[type]:
@@ -131,8 +151,8 @@ def _spec(env_id: str) -> EnvSpec:
     return gymnasium.registry[name]
 
 
-def _make(spec: EnvSpec, kwargs: dict[str, Any]) -> gymnasium.Env:
-    return gymnasium.make(spec, **{"disable_env_checker": True} | kwargs)
+def _make(spec: EnvSpec, kwargs: dict[str, Any], **others: Any) -> gymnasium.Env:
+    return gymnasium.make(spec, **{"disable_env_checker": True} | kwargs | others)
 
 
 def _instance(make: Callable[[], gymnasium.Env], name: str) -> gymnasium.Env:

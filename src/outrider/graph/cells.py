@@ -23,6 +23,7 @@ Bins = Annotated[int, Meta(ge=1, le=100_000)]
 # An unbounded entry's bins cover ±2 after asinh. This many times as many reach beyond ±4e6.
 UNBOUNDED_REACH = 8
 MAX_ONE_HOT = 32
+GOAL_CELLS = 4096
 
 
 class Grid(Struct, frozen=True):
@@ -100,6 +101,17 @@ class Grid(Struct, frozen=True):
 
     def _centred(self, cell: Coordinates | np.ndarray) -> Any:
         return (2 * cell + 1) / _like(self.shape, cell) - 1
+
+
+def coverage_grid(spaces: Spaces) -> Grid:
+    """The grid on which every method's coverage is measured: on a goal task, of achieved goals."""
+    if (goal := spaces.goal) is None:
+        return Grid(spaces)
+    reals = [Real(real.label, 0, 1, bins=1) for real in spaces.reals]
+    bins = max(min(round(GOAL_CELLS ** (1 / goal.size)), 32), 2)
+    for entry, ends in enumerate(zip(goal.low, goal.high, strict=True), goal.achieved_at):
+        reals[entry] = Real(reals[entry].label, *ends, bins)
+    return Grid(replace(spaces, reals=tuple(reals)))
 
 
 _ENDS = ("low", "high")

@@ -7,6 +7,7 @@ from outrider.learners.dyna_q import DynaQ
 from outrider.learners.fourier_ac import FourierActorCritic
 from outrider.learners.ppo import PPO
 from outrider.learners.sarsa import Sarsa
+from outrider.learners.td3 import TD3
 from outrider.learners.uniform import Uniform
 
-__all__ = ["A2C", "DQN", "PPO", "BiPaRS", "DynaQ", "FourierActorCritic", "Sarsa", "Uniform"]
+__all__ = ["A2C", "DQN", "PPO", "TD3", "BiPaRS", "DynaQ", "FourierActorCritic", "Sarsa", "Uniform"]

@@ -41,7 +41,7 @@ class FourierActorCritic(AbstractOnlineLearner[LinearHeads]):
     name: ClassVar[str] = "fourier-ac"
 
     order: Annotated[int, Meta(ge=1, le=100)] = static(3)
-    learning_rate: Positive = 0.01
+    learning_rate: Positive = 0.001
     actor_learning_rate: Positive | None = None
     """By default the critic's."""
 

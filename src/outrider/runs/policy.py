@@ -26,11 +26,11 @@ class Policy:
         self.reset()
 
     def reset(self) -> None:
-        self._memory = self._learner.blank_memory(1)
+        self._memory = self._learner.blank_memory(self._weights, 1)
 
     def __call__(self, obs: Any) -> Any:
         vector = self._codec.encode(obs).astype(np.float32)
         draw = np.array([self._seed, self._calls], np.uint32)
         self._memory, actions = _exploit(self._learner, self._weights, self._memory, vector, draw)
         self._calls += 1
-        return self._codec.decode(actions.item())
+        return self._codec.decode(np.asarray(actions)[0] if actions.ndim > 1 else actions.item())

@@ -17,6 +17,8 @@ Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 # A folder that lacks one of these was trained as if it had this value.
 IMPLIED = {
     "sampled": False,
+    "maps": False,
+    "reach_episodes": 0,
     "learner.tau": None,
     "learner.frozen_targets": False,
     "learner.activation": "relu",
@@ -49,6 +51,10 @@ class Protocol(Struct, frozen=True, kw_only=True):
     """How many of the last steps to keep."""
     snapshots: tuple[Natural, ...] = ()
     """Episodes after which to keep the value map and that episode's path."""
+    maps: bool = False
+    """Whether each evaluation also keeps a planner's graph and where it was heading."""
+    reach_episodes: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
+    """Episodes at the end with goals all over a maze, for a map of where the policy can go."""
     stop_return: Finite | None = None
     stop_bonus: Finite | None = None
     stop_patience: PositiveInt | None = None

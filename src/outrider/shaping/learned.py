@@ -36,7 +36,7 @@ class AbstractLearnedPotential(AbstractShaper[LearnedState]):
     """
 
     _: KW_ONLY
-    step_size: Fraction = 0.25
+    step_size: Fraction = 0.5
 
     @abc.abstractmethod
     def move(self, state: LearnedState, steps: Transition) -> Move:

@@ -55,7 +55,7 @@ def _reachable(spaces: Spaces, dimensions: tuple[int, ...], centre: np.ndarray) 
         low, high = (0, axis.size - 1) if isinstance(axis, Category) else (axis.low, axis.high)
         if low is not None and high is not None and not low - 1e-6 <= value <= high + 1e-6:
             raise InputError(f"is off the map: {axis.label} runs from {low:g} to {high:g}.")
-        if _counts_cells(spaces, dimension) and value % 1:
+        if counts_cells(spaces, dimension) and value % 1:
             raise InputError(f"lies between cells: {axis.label} is a whole number.")
     if spaces.scenery and set(on_map := map_dimensions(spaces)) <= set(dimensions):
         position = centre[[dimensions.index(dimension) for dimension in on_map]]
@@ -64,12 +64,12 @@ def _reachable(spaces: Spaces, dimensions: tuple[int, ...], centre: np.ndarray) 
     return centre
 
 
-def _counts_cells(spaces: Spaces, dimension: int) -> bool:
+def counts_cells(spaces: Spaces, dimension: int) -> bool:
     return dimension >= len(spaces.reals)
 
 
 def _radius(spaces: Spaces, dimension: int, given: float | None) -> float:
-    if _counts_cells(spaces, dimension) and (given or 0) >= 0:
+    if counts_cells(spaces, dimension) and (given or 0) >= 0:
         return max(given or 0, SAME_CELL)
     if given is not None:
         if given <= 0:

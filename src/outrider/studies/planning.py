@@ -14,7 +14,7 @@ from outrider.core.errors import InputError
 from outrider.core.fingerprint import fingerprint
 from outrider.core.values import storable
 from outrider.envs.task import Task
-from outrider.graph import Grid
+from outrider.graph.cells import coverage_grid
 from outrider.runs.folder import open_run
 from outrider.runs.record import Block, Protocol, RunRecord
 from outrider.runs.run import Run
@@ -38,7 +38,7 @@ class Configuration(NamedTuple):
     block_size: int | None = None
 
     def record(self) -> RunRecord:
-        parts, grid = self.agent.parts.values(), Grid(self.task.record.spaces)
+        parts, grid = self.agent.parts.values(), coverage_grid(self.task.record.spaces)
         task = self.task.record
         if self.protocol.threshold is not None:
             task = msgspec.structs.replace(task, threshold=self.protocol.threshold)
@@ -65,6 +65,12 @@ class Configuration(NamedTuple):
         name = f"{self.method} on {self.task.record.name}"
         if self.protocol.stop_bonus is not None and not self.record().bonuses:
             raise InputError(f"{name}: stop_bonus needs a method with a bonus.")
+        if self.protocol.reach_episodes and self.task.test_goals is None:
+            raise InputError(
+                f"{name}: reach_episodes needs one of Outrider's goal tasks, by its id."
+            )
+        if (self.protocol.reach_episodes or self.protocol.maps) and not self.protocol.evaluations:
+            raise InputError(f"{name}: reach_episodes and maps need evaluations above 0.")
         try:
             needed = self.job().seed_bytes() * STATE_COPIES
         except InputError as error:

@@ -55,12 +55,10 @@ def _play(
         going = play.going & ~ended & (play.tick + 1 < cutoffs[:, None])
         return _Play(play.tick + 1, env, outcome.obs, memory, going, totals)
 
-    memory = jax.vmap(lambda _: learner.blank_memory(len(episodes)))(seeds)
+    memory = jax.vmap(lambda own, _: learner.blank_memory(own, len(episodes)))(weights, seeds)
     totals = {str(name): jnp.zeros(wanted.shape) for name in ("return", "length", "success")}
     play = _Play(jnp.int32(0), env, first, memory, wanted, totals)
-    return jax.lax.while_loop(lambda play: play.going.any(), step, play).totals | {
-        "start": first[..., 0]
-    }
+    return jax.lax.while_loop(lambda play: play.going.any(), step, play).totals | {"start": first}
 
 
 class Evaluator:
@@ -70,7 +68,10 @@ class Evaluator:
         self, task: Task, learner: AbstractLearner, seeds: list[int], sampled: bool = False
     ) -> None:
         self._time_limit, self._seeds = task.record.time_limit, np.array(seeds, np.int32)
-        self._environments = task.environments()
+        self._goal, self._environments = (
+            task.record.spaces.goal,
+            task.with_goals(task.test_goals).environments(),
+        )
         self._play = bind(_play, (learner, self._environments, sampled))
         bridged = min(max(MAX_BRIDGED // len(seeds), 1), WIDTH)
         self._width = WIDTH if task.record.compiled else bridged
@@ -90,10 +91,12 @@ class Evaluator:
             self._environments.check()
         played = {name: np.hstack([r[name] for r in rounds])[wanted] for name in rounds[0]}
         lanes, episodes = np.nonzero(wanted)
+        goals = self._goal.desired(played["start"]).T.astype(np.float64) if self._goal else ()
         return {
             "seed": self._seeds[lanes].astype(np.int64),
             "episode": episodes,
-            "start": played["start"].astype(np.float64),
+            "start": played["start"][:, 0].astype(np.float64),
+            **dict(zip(("goal_x", "goal_y"), goals, strict=False)),
             "return": played["return"].astype(np.float64),
             "length": played["length"].astype(np.int64),
             "success": played["success"] > 0,

@@ -13,7 +13,7 @@ from outrider.core.replay import Replay
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Clock, Transition
 from outrider.envs.base import AbstractEnvironments, Outcome
-from outrider.graph.cells import Grid
+from outrider.graph.cells import coverage_grid
 from outrider.graph.graph import Graph, at
 
 COVERAGE_CAPACITY = 65_536
@@ -83,7 +83,7 @@ def initial(program: Program, seed: Int[Array, ""] | int) -> SeedState:
     return SeedState(
         agent=program.agent.init(program.spaces, stream(seed_key(seed), "agent")),
         coverage=Graph.empty(
-            Grid(program.spaces), COVERAGE_CAPACITY, actions=1, slots=COVERAGE_SLOTS
+            coverage_grid(program.spaces), COVERAGE_CAPACITY, actions=1, slots=COVERAGE_SLOTS
         ),
         trace=Replay(traced, -(-program.trace // program.copies)) if program.trace else None,
         episodes=jnp.zeros((), jnp.int32),
@@ -168,7 +168,7 @@ def _absorb(
     clock, ended = _clock(program, state, tick), terminated | truncated
     agent, bonus = program.agent.observe(state.agent, step._replace(record=record), clock, key)
     agent, diagnostics = program.agent.learn(agent, clock, key)
-    coverage, nodes = state.coverage.record(step)
+    coverage, nodes = state.coverage.record(step.discrete())
     novel = (at(coverage.visits, nodes) < NOVEL_VISITS) | (nodes == coverage.overflow)
     amounts = {"return": reward, "length": 1, "bonus": bonus, "novel": novel, **diagnostics}
     sums = state.sums + _columns([amounts[name] for name in program.summed], len(reward))

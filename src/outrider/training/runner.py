@@ -39,6 +39,8 @@ class Ledger(NamedTuple):
 class Runner:
     """Trains a job from its start or from a checkpoint. How chunks fall changes no result."""
 
+    _reach: Evaluator | None = None
+
     def __init__(self, job: Job, checkpoint: Arrays | None = None) -> None:
         began = time.perf_counter()
         self._job, self._protocol, self._seeds = job, job.protocol, np.array(job.seeds)
@@ -48,6 +50,9 @@ class Runner:
             table: Evaluator(job.task, self._learner, list(job.seeds), table == "sampled")
             for table in ("evaluations", "sampled")[: 1 + job.protocol.sampled]
         }
+        if job.protocol.reach_episodes:
+            spread = job.task._replace(test_goals="uniform")
+            self._reach = Evaluator(spread, self._learner, list(job.seeds))
         self._tables = tables.Tables()
         kinds = int, int, int, float, bool
         self._ledger = Ledger(*(np.zeros(len(job.seeds), kind) for kind in kinds))
@@ -120,7 +125,7 @@ class Runner:
 
     def close(self) -> None:
         self._program.environments.close()
-        for evaluator in self._evaluators.values():
+        for evaluator in filter(None, [*self._evaluators.values(), self._reach]):
             evaluator.close()
 
     @property
@@ -140,7 +145,8 @@ class Runner:
             columns.setdefault(table, {})[column] = checkpoint[path]
         for table, rows in columns.items():
             self._tables.add(table, rows)
-        self._tables.drop("tests", self._seeds[self._unfinished])
+        for table in ("tests", "reach"):
+            self._tables.drop(table, self._seeds[self._unfinished])
         state = restored("state", checkpoint, fresh)
         if not self._job.task.record.compiled:
             # The insides of a Gymnasium environment cannot be saved, so its episode restarts.
@@ -258,6 +264,19 @@ class Runner:
                 self._tables.add(table, when | means)
                 if last[lane] and table == "evaluations":
                     self._tables.add("tests", rows)
+        if self._reach and last.any():
+            counts = last * protocol.reach_episodes
+            played = self._reach(weights, counts, ledger.longest, protocol.evaluation_steps)
+            self._tables.add("reach", played)
+        for lane in np.flatnonzero((passed | last) & protocol.maps):
+            self._map(int(lane))
+
+    def _map(self, lane: int) -> None:
+        seed, ticks, copies = self._seeds[lane], int(self._ledger.ticks[lane]), self._learner.copies
+        evaluations = self._tables["evaluations"]
+        since = np.append(0, evaluations["step"][evaluations["seed"] == seed])[-2] // copies
+        for table, rows in self._job.agent.maps(self._lanes[lane].agent, since, ticks).items():
+            self._tables.add(table, {"seed": seed, "step": ticks * copies} | rows)
 
     def _snapshot(self, lane: int, episode: int) -> None:
         state, seed, episodes = self._lanes[lane], self._seeds[lane], self._tables["episodes"]

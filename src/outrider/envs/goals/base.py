@@ -40,8 +40,9 @@ class AbstractGoalEnv(gymnasium.Env, abc.ABC):
         self.test_goals = checked("test_goals", test_goals, Goals)
         self.render_mode = checked("render_mode", render_mode, Literal["rgb_array", None])
         self.action_space = spaces.Box(-1, 1, (actions,))
+        # A compiled twin lays its observations out in this order.
         self.observation_space = spaces.Dict(
-            observation=observed, achieved_goal=reach, desired_goal=box(reach.low, reach.high)
+            achieved_goal=reach, desired_goal=box(reach.low, reach.high), observation=observed
         )
         self._time = None
 

@@ -1,0 +1,77 @@
+"""Small settings that let every goal method learn on two cores, with networks of equal size."""
+
+from outrider.agents.derl import Settings
+
+POINT, ANT, REACHER = (f"outrider/{x}-v0" for x in ("PointMaze", "AntMaze", "ReacherWall"))
+
+
+def under(prefix: str, **values: object) -> Settings:
+    """Settings of the learner, or of the part of it that `prefix` names."""
+    return {".".join(filter(None, ("learner", prefix, name))): x for name, x in values.items()}
+
+
+_LOW: dict[str, Settings] = {
+    POINT: {"hidden": (64, 64), "batch_size": 64, "updates": 1, "warmup": 2400},
+    # At full torque the Ant flips over in every second episode, and cannot get up.
+    ANT: {"updates": 4, "warmup": 4800, "action_scale": 0.6, "n_step": 3},
+    REACHER: {"updates": 2, "warmup": 2000, "blind": False},
+}
+_HIGH: dict[str, Settings] = {
+    POINT: {"hidden": (64, 64), "batch_size": 64, "update_every": 2},
+    ANT: {"batch_size": 64, "update_every": 10},
+    REACHER: {"batch_size": 64, "update_every": 10, "span": None},
+}
+
+
+def _low(task: str, **own: object) -> Settings:
+    return under("low", **_LOW[task] | own)
+
+
+def _high(task: str, **own: object) -> Settings:
+    return under("high", **_HIGH[task] | own)
+
+
+_HIRO = {
+    POINT: _low(POINT) | _high(POINT, update_every=4) | under("", reward_scale=0.02),
+    ANT: _low(ANT) | _high(ANT, update_every=20) | under("", reward_scale=0.02),
+    REACHER: _low(REACHER) | _high(REACHER, interval=5) | under("", corrects=False),
+}
+_ADJACENCY = under("adjacency", hidden=(64, 64), outputs=16, interval=20_000, learning_rate=1e-3)
+_GUIDANCE = _ADJACENCY | under("", landmarks=10, samples=256, shift_after=20_000, weight=1.0)
+_GRAPH = under("", graph_after=10_000, landmarks=100)
+
+GOAL_TASKS: dict[str, dict[str, Settings]] = {
+    "td3": {task: under("", environments=8, floor=100.0, **low) for task, low in _LOW.items()},
+    "beag": {
+        POINT: _low(POINT) | under("grid", timeout=20) | under("", trust_after=4000),
+        ANT: _low(ANT),
+        REACHER: _low(REACHER, sight=None)
+        | under("grid", spacing=0.4, margin=0.0, timeout=20)
+        | under("", review_interval=7500),
+    },
+    "hiro": _HIRO,
+    "higl": {
+        POINT: _HIRO[POINT] | _GUIDANCE,
+        ANT: _HIRO[ANT] | _GUIDANCE,
+        REACHER: _HIRO[REACHER]
+        | _GUIDANCE
+        | under("", eviction=0.02, cutoff=15.0, direct=5.0, shift=1.0)
+        | under("adjacency", cell=0.1),
+    },
+    "dhrl": {
+        POINT: _low(POINT)
+        | _high(POINT)
+        | _GRAPH
+        | under("", samples=1000, least_gap=4.0, cutoff=12.0),
+        ANT: _low(ANT) | _high(ANT) | _GRAPH | under("", samples=1000),
+        REACHER: _low(REACHER)
+        | _high(REACHER, interval=10)
+        | _GRAPH
+        | under("", samples=1000, least_gap=5.0, cutoff=10.0, miss=0.4),
+    },
+    "pig": {
+        POINT: _low(POINT) | _GRAPH | under("", landmarks=50, cutoff=15.0, direct=5.0),
+        ANT: _low(ANT) | _GRAPH,
+        REACHER: _low(REACHER, relabel_window=50) | _GRAPH | under("", landmarks=40, cutoff=4.0),
+    },
+}
