@@ -156,11 +156,19 @@ def evaluate(
     episodes: int = 100,
     env: "Env | None" = None,
     env_kwargs: dict[str, Any] | None = None,
+    video: str | PathLike[str] | None = None,
 ) -> "pd.DataFrame":
-    """Play each seed's greedy policy in Gymnasium's own environment; one row an episode."""
-    from outrider.training.retest import retest
+    """Play each seed's greedy policy in Gymnasium's own environment; one row an episode.
 
-    return retest(_comparison(results), checked("episodes", episodes, PositiveInt), env, env_kwargs)
+    `video` is a file, such as "run.mp4" or "run.gif", for an episode of one run's first seed.
+    """
+    from outrider.training.retest import retest
+    from outrider.training.video import record_video
+
+    comparison, count = _comparison(results), checked("episodes", episodes, PositiveInt)
+    if path := _path(video):
+        record_video(comparison, path, env, env_kwargs)
+    return retest(comparison, count, env, env_kwargs)
 
 
 def _comparison(results: "Folder | Run | Comparison") -> "Comparison":

@@ -17,8 +17,16 @@ class Column(NamedTuple):
     """Whether it is shown only where some run has it."""
     missed: str | None = None
     """The column that says how many seeds never got there, where those are given a score."""
+    tally: bool = False
+    """Whether it counts seeds."""
 
 
+SUCCESS = Column(
+    "greedy_success",
+    "Final success rate",
+    "On a goal task, the share of the test episodes at the end of training that succeed.",
+    optional=True,
+)
 GREEDY = Column(
     "greedy_return",
     "Final greedy return",
@@ -56,8 +64,9 @@ FIRST_SUCCESS = Column(
 SOLVED = Column(
     "solved",
     "Solved",
-    "How many seeds' score reaches the task's threshold. The score is the final greedy return, or "
-    "the final training return in a run without evaluations.",
+    "How many seeds' final greedy return reaches the task's threshold, or their final training "
+    "return in a run without evaluations.",
+    tally=True,
 )
 COVERAGE = Column(
     "coverage",
@@ -66,9 +75,10 @@ COVERAGE = Column(
     "impossible to reach, and unbounded observations have no such share.",
 )
 
-HEADLINE = (GREEDY, SAMPLED, FINAL, FIRST_SUCCESS, SOLVED, COVERAGE)
+HEADLINE = (SUCCESS, GREEDY, SAMPLED, FINAL, FIRST_SUCCESS, SOLVED, COVERAGE)
 EVALUATIONS = (GREEDY, MEAN_GREEDY, SAMPLED, MEAN_SAMPLED)
 LEARNING = (
+    SUCCESS,
     *EVALUATIONS,
     FINAL,
     FIRST_SUCCESS,
@@ -150,6 +160,12 @@ COST = (
     ),
 )
 ALL = tuple(dict.fromkeys(LEARNING + HEADLINE + EXPLORATION + SHIFT + COST))
+
+
+def all_goal_tasks(rows: list[dict[str, Any]]) -> bool:
+    """Whether success in evaluation stands in for success in training, which says little there."""
+    known = [not math.isnan(row[SUCCESS.metric]) for row in rows if row["seeds"]]
+    return any(known) and all(known)
 
 
 def present(columns: tuple[Column, ...], rows: list[dict[str, Any]]) -> tuple[Column, ...]:

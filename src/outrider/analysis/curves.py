@@ -33,12 +33,16 @@ def evaluated(run: Run, clock: str, mode: Mode) -> tuple[list[np.ndarray], list[
     return by_seed(run, "evaluations", clock, mode), by_seed(run, "evaluations", "return", mode)
 
 
-def by_clock(clocks: list[np.ndarray], seeds: list[np.ndarray]) -> Curve | None:
-    """Interquartile means of values that each seed measured at times of its own."""
+def by_clock(
+    clocks: list[np.ndarray],
+    seeds: list[np.ndarray],
+    statistic: Callable[[np.ndarray], Estimate] = interquartile_mean,
+) -> Curve | None:
+    """A statistic of values that each seed measured at times of its own."""
     grid = common_grid(clocks)
     if grid is None:
         return None
-    return _known(Curve(grid, interquartile_mean(on_grid(grid, clocks, seeds))))
+    return _known(Curve(grid, statistic(on_grid(grid, clocks, seeds))))
 
 
 def common_grid(clocks: list[np.ndarray]) -> np.ndarray | None:

@@ -73,6 +73,11 @@ def mean_and_deviation(values: np.ndarray) -> Estimate:
     return Estimate(mean, mean - spread, mean + spread)
 
 
+def mean_and_range(values: np.ndarray) -> Estimate:
+    """The mean along the first axis, between the lowest and the highest value."""
+    return Estimate(values.mean(0), values.min(0), values.max(0))
+
+
 def deviation(values: np.ndarray) -> Any:
     return values.std(0, ddof=1) if len(values) > 1 else np.nan
 

@@ -24,6 +24,10 @@ def column(table: pd.DataFrame, name: str) -> np.ndarray:
     return np.asarray(table[name], float) if name in table else np.full(len(table), np.nan)
 
 
+def map_points(table: pd.DataFrame, prefix: str = "") -> np.ndarray:
+    return np.column_stack([column(table, f"{prefix}x"), column(table, f"{prefix}y")])
+
+
 def by_seed(run: Run, table: str, name: str, mode: Mode = "greedy") -> list[np.ndarray]:
     """A column of one of the run's tables, split among its seeds. Evaluations are of one mode."""
     rows, wanted = run.table(table), run.seeds
@@ -56,8 +60,19 @@ def seed_metrics(run: Run, reachable_cells: int) -> Metrics:
     """`reachable_cells` is how many cells the runs that share this one's grid reached together."""
     metrics = _returns(run) | _successes(run) | _convergence(run) | _coverage(run, reachable_cells)
     metrics |= _shift(run)
-    tested = run.record.protocol.evaluations > 0
-    return metrics | {"score": metrics["greedy_return" if tested else "final_return"]}
+    on_goals = run.record.task.spaces.goal is not None and run.record.protocol.evaluations > 0
+    metrics["greedy_success"] = final_success(run) if on_goals else np.full(len(run.seeds), np.nan)
+    return metrics | {"score": metrics["greedy_success" if on_goals else judged_return(run)]}
+
+
+def judged_return(run: Run) -> str:
+    """The metric that is held against the task's threshold."""
+    return "greedy_return" if run.record.protocol.evaluations else "final_return"
+
+
+def final_success(run: Run) -> np.ndarray:
+    """Each seed's success rate in its last greedy evaluation."""
+    return _each(lambda rates: rates[-1], by_seed(run, "evaluations", "success"))
 
 
 def evaluation_return(run: Run, mode: Mode = "greedy") -> np.ndarray:

@@ -46,6 +46,11 @@ def conditions(results: list[Result]) -> str:
         f"The final test has {' or '.join(tests)} episodes." if tests else "Nothing is evaluated.",
         "The task has no threshold." if threshold is None else f"The threshold is {threshold:g}.",
     ]
+    if tests and records[0].task.spaces.goal:
+        facts.append(
+            "On this goal task the score is the final test's success rate. Success in training "
+            "says little, since a method may leave the goal to explore."
+        )
     return " ".join(facts)
 
 

@@ -86,10 +86,11 @@ class _Contents:
         place, envs = [experiment.name], by_env(results)
         together = [result for group in envs.values() for result in group]
         normalised = tables.normalised(results) if "normalised" in experiment.figures else None
+        success = tables.success(results) if "success" in experiment.figures else None
         return Chapter(
             self._unique("anchor", ["experiment", *place]),
             experiment,
-            self.tables(place, {"headline": tables.headline(together)}),
+            self.tables(place, {"success": success, "headline": tables.headline(together)}),
             notes.seed_caveats(results),
             [self._section(experiment, env, group) for env, group in envs.items()],
             self._pictures(place, catalogue.across_environments(experiment.figures), results),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from outrider.analysis.intervals import Estimate, deviation, interquartile_mean
-from outrider.analysis.metrics import Metrics, column, cost, seed_metrics
+from outrider.analysis.metrics import Metrics, column, cost, judged_return, seed_metrics
 from outrider.runs.comparison import Comparison, Entry, Experiment
 from outrider.runs.run import Run
 
@@ -43,8 +43,9 @@ class Result:
         return estimate_in(self.row, metric)
 
     def typical_rows(self, table: str) -> pd.DataFrame:
-        """A table's rows for the seed with the median score; cells reached break ties."""
-        rows, order = self.run.table(table), np.lexsort((self.metrics["cells"], self.scores))
+        """A table's rows for the seed with the median score; return, then cells, break ties."""
+        keys = self.metrics["cells"], self._returns, self.scores
+        rows, order = self.run.table(table), np.lexsort(keys)
         if not len(order):
             return rows
         return rows.loc[column(rows, "seed") == self.run.seeds[order[(len(order) - 1) // 2]]]
@@ -53,12 +54,16 @@ class Result:
     def scores(self) -> np.ndarray:
         return self.metrics["score"]
 
+    @property
+    def _returns(self) -> np.ndarray:
+        return self.metrics[judged_return(self.run)]
+
     def _counts(self) -> dict[str, float]:
         """How many seeds reached each milestone; NaN where the task has no threshold."""
         counts = {name: np.isfinite(self.metrics[of]).sum() for name, of in _COUNTED.items()}
         if (threshold := self.run.record.task.threshold) is None:
             return counts | {"converged": np.nan, "solved": np.nan}
-        return counts | {"solved": (self.scores >= threshold).sum()}
+        return counts | {"solved": (self._returns >= threshold).sum()}
 
 
 def bounded(metric: str) -> list[str]:

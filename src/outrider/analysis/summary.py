@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from outrider.analysis import columns
 from outrider.analysis.intervals import interquartile_mean
 from outrider.analysis.metrics import column
 from outrider.analysis.results import Result, estimate_in, measure
@@ -30,7 +31,12 @@ def summary_table(measured: list[tuple[Experiment, list[Result]]]) -> pd.DataFra
 
 def headline(rows: pd.DataFrame) -> pd.DataFrame:
     """The main columns of some of `summarise`'s rows, as text."""
-    return pd.DataFrame(map(_headline_row, rows.to_dict("records")))
+    records = rows.to_dict("records")
+    table = pd.DataFrame(map(_headline_row, records))
+    if columns.present((columns.SUCCESS,), records):
+        rates = [number_and_interval(estimate_in(row, columns.SUCCESS.metric)) for row in records]
+        table.insert(2, "Success rate", pd.Series(rates))
+    return table.drop(columns="Steps to success") if columns.all_goal_tasks(records) else table
 
 
 def headline_of_episodes(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,14 +5,16 @@ import json
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from outrider.analysis import columns, escaping, rankings
+from outrider.analysis import columns, escaping, goals, rankings
 from outrider.analysis.columns import Column
 from outrider.analysis.families import Family, normalised_metric
 from outrider.analysis.lengths import Lengths
-from outrider.analysis.results import Result, bounded, estimate_in, in_columns
-from outrider.analysis.wording import interval, number, share, variation
+from outrider.analysis.metrics import final_success
+from outrider.analysis.results import Result, bounded, by_env, estimate_in, in_columns
+from outrider.analysis.wording import MISSING, interval, number, share, variation
 from outrider.runs.comparison import Figure, Trial
 
 
@@ -43,11 +45,16 @@ class Table(NamedTuple):
 
 
 _ESTIMATES = "Interquartile means over seeds, with 95% bootstrap intervals."
+_MEANS = "Plain means over seeds, with 95% bootstrap intervals."
+MAX_LISTED_SEEDS = 10
 
 
 def headline(results: list[Result]) -> Table | None:
     caption = f"{_ESTIMATES} Counts say how many seeds got there."
-    return _of_metrics("Headline results", caption, results, columns.HEADLINE, with_env=True)
+    shown = columns.HEADLINE
+    if columns.all_goal_tasks([result.row for result in results]):
+        shown = tuple(column for column in shown if column is not columns.FIRST_SUCCESS)
+    return _of_metrics("Headline results", caption, results, shown, with_env=True)
 
 
 def for_one_environment(
@@ -60,6 +67,9 @@ def for_one_environment(
     cost = "Means. Seeds that train together share their job's time."
     return {
         "lengths": lengths(results) if "lengths" in requested else None,
+        "reach": reach(results) if "reach" in requested else None,
+        "impossible": impossible(results) if "impossible" in requested else None,
+        "graphs": graphs(results) if "graphs" in requested else None,
         "learning": _of_metrics("Learning", _ESTIMATES, results, columns.LEARNING),
         "exploration": _of_metrics(
             "Convergence and exploration", exploration, results, columns.EXPLORATION
@@ -72,6 +82,55 @@ def for_one_environment(
 def lengths(results: list[Result]) -> Table | None:
     rows, shown, caption = Lengths.of(results)
     return _of_metrics("Steps per episode", caption, results, shown, summaries=rows)
+
+
+def success(results: list[Result]) -> Table | None:
+    """Entries by environments on the page, and a row for each seed in the numbers."""
+    rates = {x: own for x in results if np.isfinite(own := final_success(x.run)).any()}
+    if not rates:
+        return None
+    envs, names = list(by_env(results)), {x.entry.label: _name(x) for x in results}
+    cells = {(x.entry.label, x.entry.env): _mean_and_seeds(own) for x, own in rates.items()}
+    rows = [
+        [name, *(cells.get((label, env), Cell(MISSING)) for env in envs)]
+        for label, name in names.items()
+    ]
+    numbers = pd.DataFrame(
+        {name: result.row[name] for name in ("env", "method", "label")}
+        | {"seed": seed, "budget": budget, "unit": result.run.record.protocol.unit}
+        | {"success": rate, "mean_success": own.mean()}
+        for result, own in rates.items()
+        for (seed, budget), rate in zip(_budgets(result), own, strict=True)
+    )
+    caption = (
+        "The share of the final test's episodes that succeed: the plain mean over seeds, then each "
+        f"seed's own, or the range of more than {MAX_LISTED_SEEDS}."
+    )
+    return Table("Final success", caption, ["Method", *envs], rows, 1, numbers)
+
+
+def reach(results: list[Result]) -> Table | None:
+    shown = [result for result in results if len(result.run.table("reach"))]
+    caption = f"The final policy's success on goals drawn uniformly over free space. {_MEANS}"
+    rows = list(map(goals.reach_row, shown))
+    return _of_metrics("Uniform goals", caption, shown, goals.REACH_COLUMNS, summaries=rows)
+
+
+def impossible(results: list[Result]) -> Table | None:
+    shown = goals.aimed_in_a_maze(results)
+    title, rows = "Impossible waypoints", list(map(goals.impossible_row, shown))
+    caption = f"The share of training steps spent heading for one. {goals.IMPOSSIBLE} {_MEANS}"
+    return _of_metrics(title, caption, shown, goals.IMPOSSIBLE_COLUMNS, summaries=rows)
+
+
+def graphs(results: list[Result]) -> Table | None:
+    shown = [result for result in results if "spacing" in result.run.table("waypoints")]
+    caption = (
+        f"Nodes at the end of training. {_MEANS} A free route leads from the start to every goal "
+        "over edges that touch no wall, whatever the planner believes of them."
+    )
+    rows = list(map(goals.graph_row, shown))
+    return _of_metrics("The final graph", caption, shown, goals.GRAPH_COLUMNS, summaries=rows)
 
 
 def normalised(results: list[Result]) -> Table | None:
@@ -145,7 +204,7 @@ def _of_metrics(
 ) -> Table | None:
     summaries = summaries or [result.row for result in results]
     shown = columns.present(shown, summaries)
-    if not shown:
+    if not shown or not results:
         return None
     rows = [
         [Cell(result.entry.env)] * with_env
@@ -172,14 +231,27 @@ def _normalised_row(results: list[Result]) -> dict[str, Any]:
     return row
 
 
+def _budgets(result: Result) -> list[tuple[int, int]]:
+    """Each seed with the budget that its results are from, which an unfinished job leaves lower."""
+    blocks = result.run.record.blocks
+    return sorted((seed, block.budget) for block in blocks if block.budget for seed in block.seeds)
+
+
+def _mean_and_seeds(rates: np.ndarray) -> Cell:
+    listed = ", ".join(map(number, rates))
+    if len(rates) > MAX_LISTED_SEEDS:
+        listed = f"{number(rates.min())} to {number(rates.max())}"
+    return Cell(number(rates.mean()), f"({listed})" if len(rates) > 1 else "")
+
+
 def _name(result: Result) -> Cell:
     method = result.entry.method
     return Cell(method, variation(result.entry.varied), method)
 
 
 def _cell(row: dict[str, Any], column: Column) -> Cell:
-    if column is columns.SOLVED:
-        return Cell(share(row["solved"], row["seeds"]))
+    if column.tally:
+        return Cell(share(row[column.metric], row["seeds"]))
     estimate = estimate_in(row, column.metric)
     details = [] if math.isinf(estimate.value) else [interval(estimate)]
     if column.reached and not math.isnan(estimate.value):

@@ -87,6 +87,7 @@ def evaluate(
     episodes: int = 100,
     env: str | None = None,
     env_kwarg: Assignments = (),
+    video: Path | None = None,
 ) -> None:
     """Play the stored greedy policies in Gymnasium's own environment.
 
@@ -95,12 +96,15 @@ def evaluate(
         episodes: Episodes for each seed.
         env: The environment, where the run's own is not a registered id.
         env_kwarg: Its arguments, in place of the run's own.
+        video: A file, such as run.mp4 or run.gif, for an episode of one run's first seed.
     """
     from outrider.analysis.summary import headline_of_episodes
 
     title = f"Greedy policies, {episodes} episodes a seed"
-    played = api.evaluate(folder, episodes, env, parsed(env_kwarg) or None)
+    played = api.evaluate(folder, episodes, env, parsed(env_kwarg) or None, video)
     print_table(title, headline_of_episodes(played))
+    if video:
+        print(f"Video: {video}")
 
 
 def subgoals(

@@ -83,7 +83,7 @@ class Critics(NamedTuple):
     reader: Reader
     networks: tuple[Network, ...]
 
-    def __call__(self, obs: Observations, action: Controls) -> Float[Array, "critics *batch"]:
+    def __call__(self, obs: Observations, action: Controls) -> Float[Array, " critics *batch"]:
         inputs = self.reader(obs, action)
         return jnp.stack([network(inputs)[..., 0] for network in self.networks])
 

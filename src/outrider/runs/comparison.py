@@ -29,6 +29,10 @@ Figure = Literal[
     "normalised",
     "lengths",
     "subgoals",
+    "success",
+    "reach",
+    "impossible",
+    "graphs",
 ]
 """Figures that an experiment can ask for beyond the usual ones."""
 

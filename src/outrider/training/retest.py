@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from outrider.core.errors import InputError
-from outrider.envs.task import Env, open_task
+from outrider.envs.task import Env, Task, open_task
 from outrider.runs.arrays import Arrays
 from outrider.runs.comparison import Comparison
 from outrider.runs.run import Run
 from outrider.training.evaluation import Evaluator
+
+NOTHING_TRAINED = "No seed has finished training, so there is nothing to evaluate."
 
 
 def retest(
@@ -27,11 +29,12 @@ def retest(
         if run.seeds
     ]
     if not played:
-        raise InputError("No seed has finished training, so there is nothing to evaluate.")
+        raise InputError(NOTHING_TRAINED)
     return pd.concat(played, ignore_index=True)
 
 
-def _play(run: Run, episodes: int, env: Env | None, kwargs: dict[str, Any] | None) -> Arrays:
+def reopened(run: Run, env: Env | None, kwargs: dict[str, Any] | None) -> Task:
+    """The run's task, or the one given in its place, without its compiled twin."""
     record = run.record.task
     # A stored "module:Id" would have a file choose what gets imported.
     if env is None and (record.id is None or ":" in record.id):
@@ -47,11 +50,20 @@ def _play(run: Run, episodes: int, env: Env | None, kwargs: dict[str, Any] | Non
     task = open_task(env or record.id or "", record.kwargs if kwargs is None else kwargs, False)
     if task.record.codec != record.codec:
         raise InputError(f"{task.record.name} has other spaces than those that the run trained on.")
-    agent = run.acting_agent()
-    weights = jax.tree.map(lambda *seeds: np.stack(seeds), *run.seed_weights(agent, run.seeds))
+    return task
+
+
+def longest_episodes(run: Run) -> np.ndarray:
+    """The length of each seed's longest training episode."""
     longest = np.zeros(len(run.seeds), int)
     lanes = np.searchsorted(run.seeds, run.episodes["seed"])
     np.maximum.at(longest, lanes, run.episodes["length"].to_numpy(int))
+    return longest
+
+
+def _play(run: Run, episodes: int, env: Env | None, kwargs: dict[str, Any] | None) -> Arrays:
+    task, agent = reopened(run, env, kwargs), run.acting_agent()
+    weights = jax.tree.map(lambda *seeds: np.stack(seeds), *run.seed_weights(agent, run.seeds))
     counts, cutoff = np.full(len(run.seeds), episodes), run.record.protocol.evaluation_steps
     with contextlib.closing(Evaluator(task, agent.exploiter, run.seeds)) as evaluator:
-        return evaluator(weights, counts, longest, cutoff)
+        return evaluator(weights, counts, longest_episodes(run), cutoff)

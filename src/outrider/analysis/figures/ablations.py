@@ -54,7 +54,8 @@ def ablation(results: list[Result], palette: Palette) -> Drawing | None:
                 axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     caption = (
         "Interquartile means with 95% intervals, and the mean cost, against each varied setting. "
-        "The score is the final greedy return, or the final training return without evaluations."
+        "The score is the final greedy return, the final success rate on a goal task, or the final "
+        "training return without evaluations."
     )
     level_lines = " Level lines are the entries that vary nothing." if plain else ""
     return Drawing(sheet.figure, "Sensitivity to settings", caption + level_lines)

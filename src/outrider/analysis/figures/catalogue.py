@@ -2,7 +2,15 @@
 
 from collections.abc import Callable
 
-from outrider.analysis.figures import ablations, episodes, learning, scores, state_space, subgoals
+from outrider.analysis.figures import (
+    ablations,
+    episodes,
+    goals,
+    learning,
+    scores,
+    state_space,
+    subgoals,
+)
 from outrider.analysis.figures.sheet import Drawing
 from outrider.analysis.figures.styles import Palette
 from outrider.analysis.results import Result
@@ -38,6 +46,10 @@ _ON_REQUEST: dict[Figure, Painters] = {
     "shift": {"shift": learning.shift},
     "lengths": {"lengths": learning.lengths},
     "subgoals": {"subgoals": subgoals.subgoals},
+    "success": {"success": learning.success},
+    "reach": {"reach": goals.reach},
+    "impossible": {"impossible": goals.impossible, "impossible-maps": goals.impossible_maps},
+    "graphs": {"graphs": goals.graphs},
 }
 
 

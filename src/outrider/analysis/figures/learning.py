@@ -14,10 +14,10 @@ from outrider.analysis.curves import (
     evaluated,
     smoothed,
 )
-from outrider.analysis.figures.lines import Panel, line_figure
+from outrider.analysis.figures.lines import SHARES, Panel, line_figure
 from outrider.analysis.figures.sheet import Drawing
 from outrider.analysis.figures.styles import Palette
-from outrider.analysis.intervals import plain_mean
+from outrider.analysis.intervals import Estimate, interquartile_mean, mean_and_range, plain_mean
 from outrider.analysis.metrics import Mode, by_seed, column
 from outrider.analysis.results import Result
 
@@ -44,6 +44,8 @@ def curves(results: list[Result], palette: Palette) -> Drawing | None:
         Panel("Sampled return", "steps", _evaluations("step", "sampled"), threshold),
         Panel("Training return, mean ± SD", "episode", _each_episode("return"), threshold),
     ]
+    if results[0].run.record.task.spaces.goal:
+        panels.insert(0, _success(interquartile_mean))
     caption = (
         "By step: interquartile means over seeds with 95% intervals; a seed that ends early keeps "
         "its last value. By episode: the mean ± one standard deviation, as far as every seed got. "
@@ -53,6 +55,14 @@ def curves(results: list[Result], palette: Palette) -> Drawing | None:
         caption += " Sampled evaluations draw their actions from the policy."
     dotted = "" if threshold is None else " The thin dotted line is the task's threshold."
     return line_figure(results, palette, panels, "Learning curves", caption + dotted)
+
+
+def success(results: list[Result], palette: Palette) -> Drawing | None:
+    caption = (
+        "The share of greedy episodes that succeed, against environment steps, any warm-up "
+        "included. Lines are means over seeds, and bands run from the lowest seed to the highest."
+    )
+    return line_figure(results, palette, [_success(mean_and_range)], "Success", caption)
 
 
 def lengths(results: list[Result], palette: Palette) -> Drawing | None:
@@ -144,6 +154,14 @@ def shift(results: list[Result], palette: Palette) -> Drawing | None:
         f"interquartile means with 95% intervals; the last three panels are {_SMOOTHED}."
     )
     return line_figure(results, palette, panels, "Distribution shift", caption)
+
+
+def _success(statistic: Callable[[np.ndarray], Estimate]) -> Panel:
+    def curve(result: Result) -> Curve | None:
+        steps, rates = (by_seed(result.run, "evaluations", name) for name in ("step", "success"))
+        return by_clock(steps, rates, statistic)
+
+    return Panel("Greedy success rate", "steps", curve, limits=SHARES)
 
 
 def _evaluations(clock: str, mode: Mode) -> Callable[[Result], Curve | None]:

@@ -20,6 +20,8 @@ from outrider.analysis.figures.styles import Palette
 from outrider.analysis.results import Result
 
 LINES_IN_A_ROW = 5
+SHARES = (-0.03, 1.03)
+"""The limits of an axis from 0 to 1."""
 
 
 class Panel(NamedTuple):
@@ -28,6 +30,7 @@ class Panel(NamedTuple):
     curve: Callable[[Result], Curve | None]
     threshold: float | None = None
     log: bool = False
+    limits: tuple[float, float] | None = None
 
 
 def line_figure(
@@ -54,6 +57,8 @@ def line_figure(
             for result, style in zip(members, row_styles, strict=True):
                 if result in found:
                     style.draw(axes, found[result])
+            if panel.limits:
+                axes.set_ylim(*panel.limits)
             if panel.log:
                 logarithmic(axes, "y")
     note = " Grey lines are the entries of the other rows." if len(rows) > 1 else ""

@@ -73,10 +73,12 @@ class Plane(NamedTuple):
             _draw_scenery(panel, self.scenery)
         return panel
 
-    def histogram(self, points: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    def histogram(
+        self, points: np.ndarray, weights: np.ndarray | None = None, bins: list[int] | None = None
+    ) -> np.ndarray:
         """Totals as [x, y]. Points beyond the limits count in the outermost bins."""
         x, y = np.clip(points, *np.transpose(self.limits)).T
-        return np.histogram2d(x, y, self.bins, self.limits, weights=weights)[0]
+        return np.histogram2d(x, y, bins or self.bins, self.limits, weights=weights)[0]
 
     def image(self, panel: Axes, values: np.ndarray, **colours: object) -> AxesImage:
         """Draw a `histogram`."""

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from outrider.analysis import rankings
+from outrider.analysis.columns import all_goal_tasks
 from outrider.analysis.curves import Curve
 from outrider.analysis.families import Family, normalised_curve
 from outrider.analysis.figures.lines import Panel, line_figure
@@ -16,6 +17,7 @@ from outrider.analysis.wording import NEVER, plural
 
 _ROW_HEIGHT = 0.24
 _METRICS = {
+    "greedy_success": "Final success rate",
     "greedy_return": "Final greedy return",
     "evaluation_return": "Mean evaluation return",
     "final_return": "Final training return",
@@ -25,6 +27,8 @@ _METRICS = {
 
 def intervals(results: list[Result], palette: Palette) -> Drawing | None:
     shown = [name for name in _METRICS if any(np.isfinite(r.metrics[name]).any() for r in results)]
+    if all_goal_tasks([result.row for result in results]):
+        shown = [name for name in shown if name != "first_success"]
     if not shown:
         return None
     styles = [palette.alone(result) for result in results]

@@ -86,7 +86,8 @@ def house_style() -> Iterator[None]:
 class Sheet:
     """Equal panels, each `height` inches tall, with `header` inches free above every row.
 
-    With too small a `gap` for labels, only the first column's vertical axis has them.
+    The first row has `top` inches more. With too small a `gap` for labels, only the first column's
+    vertical axis has them.
     """
 
     def __init__(
@@ -97,16 +98,17 @@ class Sheet:
         *,
         width: float = WIDTH,
         header: float = 0.0,
+        top: float = 0.0,
         left: float = 0.0,
         right: float = 0.0,
         gap: float = _LEFT,
     ) -> None:
         self._shared = gap < _LEFT
-        self._columns, self._height, self._header = columns, height, header
+        self._columns, self._height, self._header = columns, height, header + top
         self._left, self._pitch = max(left, _LEFT), header + _ABOVE + height + _BELOW
         self._stride = (width - self._left - right + gap) / columns
         self.panel_width = self._stride - gap - _RIGHT
-        self.figure = Figure((width, rows * self._pitch))
+        self.figure = Figure((width, top + rows * self._pitch))
 
     @classmethod
     def for_panels(cls, count: int) -> "Sheet":

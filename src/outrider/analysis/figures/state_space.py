@@ -9,55 +9,55 @@ from matplotlib.colors import LogNorm
 from outrider.analysis.figures.plane import LANDMARKS, Plane
 from outrider.analysis.figures.sheet import Drawing, Sheet
 from outrider.analysis.figures.styles import Palette
-from outrider.analysis.metrics import column
+from outrider.analysis.metrics import column, map_points
 from outrider.analysis.results import Result
 from outrider.shaping.dimensions import map_dimensions
 
 MAX_EDGES = 2000
 _DENSE = 600
 _ENDS = ("source", "target")
-_TYPICAL = "the seed with the median score"
+TYPICAL = "the seed with the median score"
 
 
 def graph(results: list[Result], palette: Palette) -> Drawing | None:
     best: dict[str, Result] = {}
-    for result in _having(results, "nodes"):
+    for result in having(results, "nodes"):
         rival = best.setdefault(result.entry.method, result)
         if result.row["score"] > rival.row["score"]:
             best[result.entry.method] = result
     if not best:
         return None
     nodes = {result: result.typical_rows("nodes") for result in best.values()}
-    plane, sheet = _plane(nodes), Sheet.for_panels(len(nodes))
+    plane, sheet = plane_over(nodes), Sheet.for_panels(len(nodes))
     for index, (result, own) in enumerate(nodes.items()):
         style = palette.alone(result)
         axes = plane.panel(sheet, index, f"{style.name}: {len(own):,} cells")
         draw_graph(axes, own, result.typical_rows("edges"), style.colour)
     caption = (
         f"The cells visited (dots, larger with more visits) and the transitions between them, for "
-        f"{_TYPICAL}. Cells that differ only along axes not drawn are merged, and at most the "
+        f"{TYPICAL}. Cells that differ only along axes not drawn are merged, and at most the "
         f"{MAX_EDGES:,} most used edges are shown."
     )
     chosen = " Each method is shown by its best entry." if len(best) < len(results) else ""
-    return Drawing(sheet.figure, "The explored graph", caption + chosen + _key(plane))
+    return Drawing(sheet.figure, "The explored graph", caption + chosen + landmarks_key(plane))
 
 
 def heatmaps(results: list[Result], palette: Palette) -> Drawing | None:
-    traces = {result: result.typical_rows("trace") for result in _having(results, "trace")}
+    traces = {result: result.typical_rows("trace") for result in having(results, "trace")}
     if not traces:
         return None
-    plane, sheet = _plane(traces), Sheet(len(traces), 3, 1.8, right=0.6, gap=1.15)
+    plane, sheet = plane_over(traces), Sheet(len(traces), 3, 1.8, right=0.6, gap=1.15)
     for row, (result, trace) in enumerate(traces.items()):
         for place, (name, values) in enumerate(heat(trace, plane).items()):
             axes = plane.panel(sheet, 3 * row + place, f"{palette.alone(result).name}: {name}")
             norm = LogNorm(1, max(np.nanmax(values), 10)) if name == "visits" else None
             sheet.colour_bar(axes, plane.image(axes, values, norm=norm))
     caption = (
-        f"The last {max(map(len, traces.values())):,} steps of {_TYPICAL}, in {plane.bins[0]} by "
+        f"The last {max(map(len, traces.values())):,} steps of {TYPICAL}, in {plane.bins[0]} by "
         f"{plane.bins[1]} bins; reward here includes the bonus. Each panel has its own scale, and "
         "unvisited bins are blank. Totals mostly show where the agent spent its time."
     )
-    return Drawing(sheet.figure, "Reward over the state space", caption + _key(plane))
+    return Drawing(sheet.figure, "Reward over the state space", caption + landmarks_key(plane))
 
 
 def heat(trace: pd.DataFrame, plane: Plane) -> dict[str, np.ndarray]:
@@ -69,13 +69,16 @@ def heat(trace: pd.DataFrame, plane: Plane) -> dict[str, np.ndarray]:
 
 
 def snapshots(results: list[Result], palette: Palette) -> Drawing | None:
-    values = {result: result.typical_rows("values") for result in _having(results, "values")}
+    values = {result: result.typical_rows("values") for result in having(results, "values")}
     if not values:
         return None
     episodes = {result: np.unique(column(own, "episode")) for result, own in values.items()}
     columns = min(4, max(map(len, episodes.values())))
     panels = [(result, episode) for result, own in episodes.items() for episode in own]
-    plane, sheet = _plane(values), Sheet(-(-len(panels) // columns), columns, right=0.6, gap=1.15)
+    plane, sheet = (
+        plane_over(values),
+        Sheet(-(-len(panels) // columns), columns, right=0.6, gap=1.15),
+    )
     for index, (result, episode) in enumerate(panels):
         own, paths = values[result], result.typical_rows("paths")
         axes = plane.panel(sheet, index, f"{palette.alone(result).name}: episode {episode:,.0f}")
@@ -87,9 +90,9 @@ def snapshots(results: list[Result], palette: Palette) -> Drawing | None:
         axes.plot(x, y, color="#d55e00", linewidth=1, marker="o", markevery=[0][: len(x)], ms=3)
     caption = (
         "The value of the best action in each cell visited so far, with that episode's path from "
-        f"the dot, for {_TYPICAL}. Episodes are numbered from 0."
+        f"the dot, for {TYPICAL}. Episodes are numbered from 0."
     )
-    return Drawing(sheet.figure, "Snapshots of the values", caption + _key(plane))
+    return Drawing(sheet.figure, "Snapshots of the values", caption + landmarks_key(plane))
 
 
 def merged_graph(nodes: pd.DataFrame, edges: pd.DataFrame) -> tuple[np.ndarray, ...]:
@@ -140,19 +143,15 @@ def _value_cells(values: pd.DataFrame) -> PolyCollection:
     )
 
 
-def _having(results: list[Result], table: str) -> list[Result]:
+def having(results: list[Result], table: str) -> list[Result]:
     return [result for result in results if len(result.typical_rows(table))]
 
 
-def _plane(tables: dict[Result, pd.DataFrame]) -> Plane:
+def plane_over(tables: dict[Result, pd.DataFrame], prefix: str = "") -> Plane:
     spaces = next(iter(tables)).run.record.task.spaces
-    points = np.concatenate([map_points(table) for table in tables.values()])
+    points = np.concatenate([map_points(table, prefix) for table in tables.values()])
     return Plane.over(spaces, map_dimensions(spaces), points)
 
 
-def _key(plane: Plane) -> str:
+def landmarks_key(plane: Plane) -> str:
     return f" {LANDMARKS}" if plane.scenery else ""
-
-
-def map_points(table: pd.DataFrame) -> np.ndarray:
-    return np.column_stack([column(table, "x"), column(table, "y")])

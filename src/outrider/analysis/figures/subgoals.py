@@ -6,8 +6,9 @@ import numpy as np
 
 from outrider.analysis.figures.plane import LANDMARKS, WALL, Plane
 from outrider.analysis.figures.sheet import WIDTH, Drawing, Sheet
-from outrider.analysis.figures.state_space import draw_graph, map_points
+from outrider.analysis.figures.state_space import draw_graph
 from outrider.analysis.figures.styles import Palette, nth_colour
+from outrider.analysis.metrics import map_points
 from outrider.analysis.results import Result
 from outrider.analysis.subgoals import MAX_RANDOM_SERIES, Followed, followed
 from outrider.core.spaces import Spaces

@@ -15,6 +15,7 @@ TOP_SPEED = 2.0
 DRAG = 0.995
 ACTIONS = 5
 COAST = 4
+SQUARES = 32
 # An edge is hit if the ball heads for it at an angle of at most pi / 1.99.
 APPROACH = math.cos(math.pi / 1.99)
 
@@ -40,23 +41,27 @@ class Table(eqx.Module):
     That says how many substeps are sure to be free, and those are taken at once.
     """
 
-    edges: Any
-    """[start's x and y, unit direction's x and y, length; edges]."""
-    marks: Any
-    """[edges; 1, direction's x and y, polygon, its square]: summed over those that are hit."""
+    nearby: Any
+    """[column, row, field, edge]: the edges that one step from a square of the board could touch.
+    The fields are the start's x and y, the direction's x and y, the length and the polygon."""
     radius: Any
     target: Any
 
     def __init__(self, layout: Scenery) -> None:
-        # An edge out of reach, so that a layout may have no polygon.
+        # The last edge is out of reach, and fills the lists to one length.
         walls = [np.array(wall) for wall in (*layout.walls, ((9.0, 9.0), (9.0, 10.0)))]
         starts = np.concatenate(walls)
         spans = np.concatenate([np.roll(wall, -1, 0) - wall for wall in walls])
         lengths = np.hypot(*spans.T)
         polygons = np.repeat(np.arange(len(walls)), list(map(len, walls)))
-        self.edges = np.array([*starts.T, *spans.T / lengths, lengths])
-        self.marks = np.column_stack([polygons**0, *self.edges[2:4], polygons, polygons**2])
+        edges = np.array([*starts.T, *spans.T / lengths, lengths, polygons])
         self.radius, self.target = layout.start.radius, np.array(layout.goals[0])
+        x, y = (np.indices((SQUARES, SQUARES))[..., None] + 0.5) / SQUARES
+        flown = math.sqrt(2) * TOP_SPEED * self.radius * (1 + 1 / SUBSTEPS)
+        near = _Gaps.from_edges(edges, x, y, 0).distance <= self.radius + flown + 0.71 / SQUARES
+        listed = np.argsort(~near, -1, kind="stable")[..., : max(near.sum(-1).max(), 1)]
+        listed[~np.take_along_axis(near, listed, -1)] = -1
+        self.nearby = np.moveaxis(edges[:, listed], 0, 2)
 
     def move(self, state: Any, action: Any) -> tuple[Any, Any]:
         """The position and velocity after one step, and whether the ball is in the target."""
@@ -65,28 +70,29 @@ class Table(eqx.Module):
         speeds = [_limited(state[2 + axis] + THRUST * pushes[axis]) for axis in range(2)]
         one = xp.ones_like(state[0])
         flight = Flight(state[0], state[1], speeds[0], speeds[1], SUBSTEPS * one, one)
+        square = xp.minimum(xp.maximum(state[:2] * SQUARES, 0), SQUARES - 1).astype(int)
+        edges = xp.asarray(self.nearby)[square[0], square[1]]
         if xp is np:
             while flight.left > 0:
-                flight = self._fly(flight)
+                flight = self._fly(flight, edges)
         else:
             flight = jax.lax.while_loop(
-                lambda now: now.left > 0, lambda now: self._fly(now), flight
+                lambda now: now.left > 0, lambda now: self._fly(now, edges), flight
             )
         holed = flight.left < 0
         inside = [xp.where(p > 1, 0.95, xp.where(p < 0, 0.05, p)) for p in flight[:2]]
         slowed = xp.stack([*inside, DRAG * flight.x_speed, DRAG * flight.y_speed])
         return xp.where(holed, xp.stack(flight[:4]), slowed), holed
 
-    def _fly(self, flight: Flight) -> Flight:
+    def _fly(self, flight: Flight, edges: Any) -> Flight:
         """Go to the next substep that could matter, bounce there, and see how far is clear."""
         xp, stride = flight.x.__array_namespace__(), self.radius / SUBSTEPS
         x, y, x_speed, y_speed, left, clear = flight
         x, y, left = x + clear * stride * x_speed, y + clear * stride * y_speed, left - clear
-        x0, y0, x_along, y_along, length = self.edges
-        nearest = xp.minimum(xp.maximum((x - x0) * x_along + (y - y0) * y_along, 0), length)
-        gaps = _Gaps.to(x0 + nearest * x_along - x, y0 + nearest * y_along - y, self.radius)
-        hit = gaps.struck(x_speed, y_speed).astype(length.dtype)
-        hits, x_edge, y_edge, polygons, squares = hit @ self.marks
+        gaps = _Gaps.from_edges(edges, x, y, self.radius)
+        hit = gaps.struck(x_speed, y_speed).astype(edges.dtype)
+        marks = 1, edges[2], edges[3], edges[5], edges[5] ** 2
+        hits, x_edge, y_edge, polygons, squares = ((hit * mark).sum() for mark in marks)
         sliding = xp.where(hits == 1, 2 * (x_speed * x_edge + y_speed * y_edge), 0)
         x_speed = xp.where(hits > 0, _limited(sliding * x_edge - x_speed), x_speed)
         y_speed = xp.where(hits > 0, _limited(sliding * y_edge - y_speed), y_speed)
@@ -112,6 +118,12 @@ class _Gaps(NamedTuple):
     @classmethod
     def to(cls, x: Any, y: Any, reach: Any) -> "_Gaps":
         return cls(x, y, x.__array_namespace__().sqrt(x * x + y * y), reach)
+
+    @classmethod
+    def from_edges(cls, edges: Any, x: Any, y: Any, reach: Any) -> "_Gaps":
+        xp, (x0, y0, x_along, y_along, length, _) = edges.__array_namespace__(), edges
+        nearest = xp.minimum(xp.maximum((x - x0) * x_along + (y - y0) * y_along, 0), length)
+        return cls.to(x0 + nearest * x_along - x, y0 + nearest * y_along - y, reach)
 
     def closing(self, x_speed: Any, y_speed: Any) -> Any:
         """The speed of approach, plus the slack that the angle allows, times the distance."""
