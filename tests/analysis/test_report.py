@@ -53,7 +53,7 @@ def test_a_report_holds_every_figure_and_table_and_needs_nothing_else(tmp_path):
 
     kinds = {*EVERY_FIGURE, "curves", "intervals", "graph", "reward-sums", "successes"} - {"tests"}
     kinds |= {"test-durations", "test-successes", "test-starts"}
-    kinds -= {"subgoals"}  # no run here has any
+    kinds -= {"subgoals", "success", "reach", "impossible", "graphs"}  # no run here has any
     overall = {"improvement", "profiles", "normalised"}
     names = {f"MountainCar-v0-{kind}" for kind in kinds - overall} | overall
     assert names_in(tmp_path / "figures") == {f"Results-{name}.pdf" for name in names}

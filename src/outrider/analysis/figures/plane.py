@@ -54,8 +54,10 @@ class Plane(NamedTuple):
         return width / height if self.scenery else None
 
     def panel(self, sheet: Sheet, index: int, title: str) -> Axes:
-        across, up = self.axes
-        return self.frame(sheet.panel(index, title, across.label, up.label, self.aspect))
+        across, up = (axis.label for axis in self.axes)
+        if self.scenery and across.startswith("obs["):
+            across, up = "x", "y"
+        return self.frame(sheet.panel(index, title, across, up, self.aspect))
 
     def frame(self, panel: Axes) -> Axes:
         """Set the limits and ticks, and draw any scenery."""
