@@ -1,6 +1,8 @@
 import os
 import tempfile
 
+import pytest
+
 # Set before JAX loads, and inherited by workers: tests share compiled code, but not the user's.
 os.environ["PJRT_NPROC"] = "1"
 os.environ["JAX_CPU_ENABLE_ASYNC_DISPATCH"] = "false"
@@ -9,6 +11,20 @@ if "OUTRIDER_TEST_CACHE" not in os.environ:
     _cache = tempfile.TemporaryDirectory(prefix="outrider-tests-")
     os.environ["OUTRIDER_TEST_CACHE"] = _cache.name
 os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["OUTRIDER_TEST_CACHE"]
+
+from outrider.training import compiler
+
+# Most tests spend their time compiling, and this code compiles four times as fast as the best.
+os.environ["XLA_FLAGS"] = " ".join(f"--{k}={str(x).lower()}" for k, x in compiler.RUN_ONCE.items())
+_OPTIMISED = {"xla_backend_optimization_level": 2, "xla_cpu_use_fusion_emitters": True}
+
+
+@pytest.fixture(autouse=True)
+def _optimised_if_marked(request, monkeypatch):
+    """A test that is marked `long` compiles its loops as users' runs do."""
+    if request.node.get_closest_marker("long"):
+        options = {name: x for name, x in _OPTIMISED.items() if name in compiler.RUN_ONCE}
+        monkeypatch.setattr(compiler, "CPU_OPTIONS", compiler.CPU_OPTIONS | options)
 
 
 def pytest_unconfigure():

@@ -9,20 +9,35 @@ from support import KEY, OneState, assert_same_arrays, finished, job, observed, 
 
 from outrider.agents.methods import ADDITIONS, LEARNERS, PARTS, build
 from outrider.core.bonus import AbstractBonus
+from outrider.core.shaper import AbstractShaper
 from outrider.envs.task import open_task
 from outrider.graph import Graph
-from outrider.training import compiler, loop
+from outrider.training import loop
 from outrider.training.compiler import bind
 from outrider.training.runner import Runner
 
 CAR = "MountainCar-v0"
-BONUSES = [name for name in ADDITIONS if issubclass(PARTS[name], AbstractBonus)]
+SHAPERS = [name for name in ADDITIONS if issubclass(PARTS[name], AbstractShaper)]
+BONUSES = [x for x in ADDITIONS if issubclass(PARTS[x], AbstractBonus) and x not in SHAPERS]
+CONTINUOUS = [name for name in LEARNERS if PARTS[name].continuous]
 DECOUPLED = ["dea2c", "deppo", "dedqn"]
 # Scales are arguments of the compiled program, so one program tries every bonus in turn.
 EVERY_BONUS = "+".join(BONUSES)
+EVERY_SHAPER = "+".join(SHAPERS)
+SHAPING = {
+    "potential.function": lambda obs: obs[0],
+    **{
+        f"{name}.{field}": value
+        for name in ("subgoals", "naive-subgoals", "static-subgoals")
+        for field, value in {"points": [[-0.55], [-0.5]], "dimensions": [0], "radius": 0.04}.items()
+    },
+    "random-subgoals.radius": 0.8,
+    "sarsa-rs.bins": 20,
+}
 METHODS = [
-    *LEARNERS,
-    *(f"dqn+{name}" for name in ADDITIONS if name not in (*BONUSES, "epsilon", "product")),
+    *(name for name in LEARNERS if name not in CONTINUOUS),  # those are tried on a goal task
+    *(f"dqn+{x}" for x in ADDITIONS if x not in (*BONUSES, *SHAPERS, "epsilon", "product")),
+    f"dyna-q+{EVERY_SHAPER}",
     f"dqn+{EVERY_BONUS}",
     "dedqn+count+derl",
     "deppo+product",
@@ -37,10 +52,12 @@ def graphs(state):
     return [part for part in parts if isinstance(part, Graph)]
 
 
-@pytest.mark.parametrize("method", METHODS, ids=lambda name: name.replace(EVERY_BONUS, "all"))
+@pytest.mark.parametrize("method", METHODS, ids=lambda name: name[:20])
 class TestEveryMethod:
     def test_resuming_anywhere_changes_nothing(self, method):
-        planned = job(CAR, method, steps=450 * build(method).exploiter.copies, evaluations=0)
+        planned = job(
+            CAR, method, settings=SHAPING, steps=450 * build(method).exploiter.copies, evaluations=0
+        )
         runner = Runner(planned)
         for ticks in (1, 198, 37):
             runner.advance(ticks)
@@ -50,14 +67,16 @@ class TestEveryMethod:
         assert_same_arrays(resumed, finished(planned))
 
     def test_seeds_do_not_affect_each_other(self, method):
-        one, other = (finished(job(CAR, method, seeds, **SHORT)) for seeds in ((0, 1), (2, 1)))
+        one, other = (
+            finished(job(CAR, method, seeds, SHAPING, **SHORT)) for seeds in ((0, 1), (2, 1))
+        )
 
         states = [name for name in one if name.startswith("state/")]
         assert all(np.array_equal(one[name][1], other[name][1]) for name in states)
         assert not np.array_equal(one["state/obs"][0], other["state/obs"][0])
 
     def test_the_compiled_loop_copies_no_table(self, method):
-        planned = job(CAR, method, **SHORT)
+        planned = job(CAR, method, settings=SHAPING, **SHORT)
         program = planned.program(planned.task.environments())
         state, advance, bounds = started(program)
 
@@ -82,10 +101,7 @@ def started(program, ticks=0):
 
 
 @pytest.mark.parametrize("learner", ["dqn", "a2c", "ppo", *DECOUPLED])
-def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner, monkeypatch):
-    if learner in DECOUPLED:  # these programs are large and run briefly
-        monkeypatch.setattr(compiler, "_CPU_OPTIONS", compiler._RUN_ONCE)
-
+def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner):
     def weights(method, active=None):
         settings = {f"{name}.scale": float(name == active) for name in BONUSES}
         settings["centrality.task_weight"] = 1
@@ -101,6 +117,27 @@ def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner, monke
     for name in BONUSES:
         moved = weights(f"{learner}+{EVERY_BONUS}", name)
         assert np.isfinite(moved).all() and not np.array_equal(moved, plain), name
+
+
+@pytest.mark.parametrize(
+    "learner", ["dqn", "dqn+bipars", "ppo", "dea2c", "dyna-q", "sarsa", "fourier-ac", "scout"]
+)
+def test_every_shaper_moves_every_learner_and_leaves_the_return_alone(learner):
+    def trained(active):
+        settings = SHAPING | {f"{name}.scale": float(name == active) for name in SHAPERS}
+        planned = job(CAR, f"{learner}+{EVERY_SHAPER}", (0,), settings, steps=900, evaluations=0)
+        arrays = finished(planned)
+        (returns,) = (x for name, x in arrays.items() if re.fullmatch("tables/.*/return", name))
+        assert (returns == -200).all()
+        learned = (
+            r"state/agent\.(explorer\.)?learner\.(.*\.layers\.0\.weight|\w+\.values|weights\.rows)"
+        )
+        return np.concatenate([x for k, x in arrays.items() if re.fullmatch(learned, k)], None)
+
+    plain = trained(None)
+
+    for name in SHAPERS:
+        assert np.isfinite(moved := trained(name)).all() and (moved != plain).any(), name
 
 
 @pytest.mark.parametrize("method", ["gnn-irl", "gnn-irl-paper", "dyna-q+transition-entropy"])
@@ -130,11 +167,12 @@ def test_no_graph_links_across_a_reset(method):
         ("dqn+thompson", {}),
         ("dqn+bipars", {"count.scale": 0}),
         ("dyna-q", {}),
+        ("sarsa", {"learner.learning_rate": 0.05}),
     ],
 )
 def test_a_time_limit_is_not_a_termination(method, settings):
     settings = settings | {"learner.gamma": 0.9}
-    if method != "dyna-q":
+    if method.startswith("dqn"):
         settings["learner.target_interval"] = 10
 
     def value(terminates):

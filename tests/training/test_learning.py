@@ -5,6 +5,8 @@ import pytest
 from scipy.stats import trim_mean
 from support import final_returns, train
 
+pytestmark = pytest.mark.long
+
 SEEDS = 6
 
 

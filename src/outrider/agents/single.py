@@ -70,7 +70,12 @@ class Agent(AbstractAgent[AgentState]):
             bonuses = [Count()]
         self.learner = learner
         self.modifiers = (*selectors, *wrappers)
-        self.bonuses = tuple(bonuses)
+        self.bonuses = tuple(
+            filled(part, "replayed", not learner.on_policy)
+            if isinstance(part, AbstractShaper)
+            else part
+            for part in bonuses
+        )
 
     def __check_init__(self) -> None:
         _ = self.exploiter  # attaching refuses what does not combine

@@ -75,9 +75,9 @@ def final_success(run: Run) -> np.ndarray:
     return _each(lambda rates: rates[-1], by_seed(run, "evaluations", "success"))
 
 
-def evaluation_return(run: Run, mode: Mode = "greedy") -> np.ndarray:
+def evaluation_return(run: Run, mode: Mode = "greedy", of: str = "return") -> np.ndarray:
     """Each seed's mean evaluation, each weighted by the budget spent since the one before."""
-    columns = (by_seed(run, "evaluations", name, mode) for name in ("return", budget_clock(run)))
+    columns = (by_seed(run, "evaluations", name, mode) for name in (of, budget_clock(run)))
     pairs = zip(*columns, strict=True)
     return np.array(
         [returns @ np.diff(at, prepend=0) / at[-1] if len(at) else np.nan for returns, at in pairs]

@@ -30,6 +30,8 @@ class AbstractShaper(AbstractBonus[State]):
     )
     """A year selects Okudo and Yamada's code, which keeps the potential at termination."""
     gamma: float = attached(kw_only=True)
+    replayed: bool = attached(kw_only=True)
+    """Whether the learner trains on old steps, by `reward`, and not on new ones, by `paid`."""
 
     @abc.abstractmethod
     def potentials(self, state: State, steps: Transition) -> Potentials:

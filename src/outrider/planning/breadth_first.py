@@ -78,6 +78,8 @@ class BreadthFirst(Part):
     halvings: Annotated[int, Meta(ge=0, le=10)] = static(2)
     capacity: Annotated[int, Meta(ge=1, le=MAX_NODES)] | None = static(None)
     """Room for nodes; by default for the grid and as many again, plus 1,000."""
+    clearance: NonNegative = 0.0
+    """How long a detour is worth it to avoid a node beside a blocked one. The paper has none."""
     roam: bool = static(True)
     random_nodes: Annotated[int, Meta(ge=2, le=USUAL_NODES)] | None = static(None)
     """The ablation: this many uniform points in place of the grid, never refined."""
@@ -161,8 +163,7 @@ class BreadthFirst(Part):
 
         finer = for_each(due, refine_one, lattice)
         if "enclosed" in self.refine:
-            beside = (jnp.isfinite(finer.lengths) & finer.untried[finer.neighbours]).any(0)
-            enclosed = (reached > 0) & ~(beside & (finer.successes > 0)).any()
+            enclosed = (reached > 0) & ~(finer.beside(finer.untried) & (finer.successes > 0)).any()
             failed = (finer.attempts > 0) & (finer.successes == 0) & (finer.spacings > 1)
             finer = _refined(finer, enclosed & failed)
         return chart._replace(lattice=finer), course._replace(stale=course.cut_off)
@@ -184,7 +185,8 @@ class BreadthFirst(Part):
         # A goal that no node is near is approached from the nearest that can be reached.
         exits = jnp.where(to_goal < chart.spacing, link, link * DISCONNECTED + TOLL * to_goal)
         exits = jnp.where(roaming, jnp.where(lattice.untried, 0, exits + link * TOLL / 2), exits)
-        tolls = link * TOLL * (masked | lattice.blocked(self.patience))
+        blocked = lattice.blocked(self.patience)
+        tolls = link * TOLL * (masked | blocked) + self.clearance * lattice.beside(blocked)
         routes = shortest_paths(lattice.lengths, exits, lattice.neighbours, tolls)
         linked = (from_here < chart.spacing) | (from_here == from_here.min())
         direct = jnp.where((distance(here, goal) < chart.spacing) & ~roaming, link, jnp.inf)

@@ -41,7 +41,9 @@ class Lattice(eqx.Module):
         unused = (0, room - len(points))
         coordinates = np.pad(points, (unused, (0, 0)), constant_values=NOWHERE)
         spacings = np.pad(np.full(len(points), step), unused)
-        return cls._of(origin, spacing / step, points[-1], coordinates, spacings)._joined()
+        lattice = cls._of(origin, spacing / step, points[-1], coordinates, spacings)
+        # Without the barrier, XLA would sort the constants as it compiles, and slowly.
+        return jax.lax.optimization_barrier(lattice)._joined()
 
     @classmethod
     def random(
@@ -76,6 +78,10 @@ class Lattice(eqx.Module):
     def blocked(self, patience: int) -> Bool[Array, " nodes"]:
         """Never reached, in more than `patience` attempts."""
         return (self.attempts > patience) & (self.successes == 0)
+
+    def beside(self, nodes: Bool[Array, " nodes"]) -> Bool[Array, " nodes"]:
+        """Which nodes have an edge to one of these."""
+        return (jnp.isfinite(self.lengths) & nodes[self.neighbours]).any(0)
 
     def counted(self, attempts: Array, successes: Array) -> "Lattice":
         totals = {"attempts": self.attempts + attempts, "successes": self.successes + successes}

@@ -5,6 +5,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from outrider.core.fourier import fourier_features
 from outrider.core.networks import unit_reals
+from outrider.core.shaper import Potentials
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Clock, Transition
 from outrider.shaping.dimensions import map_dimensions
@@ -31,11 +32,18 @@ class AbstractAggregation(AbstractSubgoalShaper[LearnedState], AbstractLearnedPo
     def move(self, state: LearnedState, steps: Transition) -> Move:
         return steps.record
 
+    def potentials(self, state: LearnedState, steps: Transition) -> Potentials:
+        # Between whole counts, values are interpolated.
+        counts, whole = jnp.stack(state.abstraction.counts(steps)), jnp.arange(len(state.values))
+        weights = jnp.maximum(1 - jnp.abs(counts[..., None] - whole[None, None]), 0)
+        before, after = weights @ state.values
+        return before, after
+
     def observe(
         self, state: LearnedState, step: Transition, clock: Clock, key: PRNGKeyArray
     ) -> LearnedState:
         state = super().observe(state, step, clock, key)
-        return state._replace(abstraction=state.abstraction.moved(step.record))
+        return state._replace(abstraction=state.abstraction.moved(step, step.record))
 
     def gauges(self, state: LearnedState) -> dict[str, Float[Array, ""]]:
         return state.abstraction.gauges()

@@ -17,6 +17,7 @@ from outrider.shaping.series import Move
 class LearnedState(NamedTuple):
     abstraction: Any
     values: Float[Array, " states"]
+    updates: Float[Array, " states"]
     earned: Float[Array, " environments"]
     """The discounted reward of the stay in the current abstract state."""
     discount: Float[Array, " environments"]
@@ -26,7 +27,9 @@ class LearnedState(NamedTuple):
     @classmethod
     def empty(cls, abstraction: Any, states: int, environments: int) -> "LearnedState":
         zeros = jnp.zeros(environments)
-        return cls(abstraction, jnp.zeros(states), zeros, zeros + 1, (zeros, zeros))
+        return cls(
+            abstraction, jnp.zeros(states), jnp.zeros(states), zeros, zeros + 1, (zeros, zeros)
+        )
 
 
 class AbstractLearnedPotential(AbstractShaper[LearnedState]):
@@ -37,6 +40,9 @@ class AbstractLearnedPotential(AbstractShaper[LearnedState]):
 
     _: KW_ONLY
     step_size: Fraction = 0.5
+    replay_step_size: Fraction | None = 0.1
+    """In its place for a learner that replays, divided by 1 + the square of the value's updates:
+    each change of the potential puts all that such a learner knows out of date."""
 
     @abc.abstractmethod
     def move(self, state: LearnedState, steps: Transition) -> Move:
@@ -52,7 +58,8 @@ class AbstractLearnedPotential(AbstractShaper[LearnedState]):
     def observe(
         self, state: LearnedState, step: Transition, clock: Clock, key: PRNGKeyArray
     ) -> LearnedState:
-        move, (fresh, after) = self.move(state, step), self.potentials(state, step)
+        move = self.move(state, step)
+        fresh, after = state.values[move.before], state.values[move.after]
         # Another environment may have changed the value since; carried on, it still telescopes.
         newest = jnp.where(step.first, fresh, state.newest[1]), after
         discount = jnp.where(step.first, 1, state.discount)
@@ -65,13 +72,16 @@ class AbstractLearnedPotential(AbstractShaper[LearnedState]):
         counted *= self.counts(state, step, over)[:, None]
         # Stays that end together in one state share one step toward the mean of their targets.
         errors = (counted * (targets - fresh)[:, None]).sum(0) / jnp.maximum(counted.sum(0), 1)
-        state = state._replace(
-            values=state.values + self.step_size * self.spread(state, errors),
+        step_size = self.step_size
+        if self.replayed and self.replay_step_size is not None and self.version == "invariant":
+            step_size = self.replay_step_size / (1 + state.updates**2)
+        values = state.values + step_size * self.spread(state, errors)
+        return state._replace(
+            values=values,
+            updates=state.updates + counted.any(0),
             earned=jnp.where(over, 0, earned),
             discount=jnp.where(over, 1, discount),
-        )
-        return state._replace(
-            newest=self.potentials(state, step) if self.version == "2020" else newest
+            newest=(values[move.before], values[move.after]) if self.version == "2020" else newest,
         )
 
     def counts(self, state: LearnedState, step: Transition, over: Array) -> Bool[Array, " n"]:

@@ -28,6 +28,9 @@ class NaiveSubgoals(AbstractGivenSubgoals[NaiveState]):
     def init(self, spaces: Spaces, environments: int, key: PRNGKeyArray) -> NaiveState:
         return NaiveState(self.tracker(spaces, environments, key), jnp.zeros(environments, bool))
 
+    def census(self, spaces: Spaces) -> None:
+        """Its potential is not of the count."""
+
     def record(self, state: NaiveState, step: Transition) -> tuple[Array, Array]:
         before, after = state.tracker.move(step)
         return state.achieving & ~step.first, after > before
@@ -35,7 +38,7 @@ class NaiveSubgoals(AbstractGivenSubgoals[NaiveState]):
     def observe(
         self, state: NaiveState, step: Transition, clock: Clock, key: PRNGKeyArray
     ) -> NaiveState:
-        return NaiveState(state.tracker.moved(state.tracker.move(step)), step.record[1])
+        return NaiveState(state.tracker.moved(step, state.tracker.move(step)), step.record[1])
 
     def potentials(self, state: NaiveState, steps: Transition) -> Potentials:
         return steps.record[0].astype(float), steps.record[1].astype(float)

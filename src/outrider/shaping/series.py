@@ -1,6 +1,7 @@
 """Ordered subgoals, and how many of them an episode has achieved."""
 
 import abc
+import dataclasses
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,10 +12,11 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from outrider.core.errors import InputError
 from outrider.core.part import static, unlisted
 from outrider.core.random import indices
-from outrider.core.shaper import AbstractShaper
+from outrider.core.shaper import AbstractShaper, Potentials
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Transition
 from outrider.core.values import Finite, NonNegative
+from outrider.shaping.census import Census
 from outrider.shaping.dimensions import Dimensions, along, every_dimension, numbered
 from outrider.shaping.functions import Function, applied, resolved
 from outrider.shaping.regions import Regions, regions
@@ -38,6 +40,7 @@ class Tracker(eqx.Module):
     """Which of the series this seed drew."""
     shapes: Float[Array, "2 subgoals dimensions"]
     """Centres and radii."""
+    census: Census | None
     spaces: Spaces = eqx.field(static=True)
     dimensions: tuple[int, ...] = eqx.field(static=True)
     predicates: tuple[Function, ...] = eqx.field(static=True, default=())
@@ -62,8 +65,16 @@ class Tracker(eqx.Module):
         is_next = jnp.arange(self.room)[None] == before[:, None]
         return Move(before, before + (inside & is_next).any(-1))
 
-    def moved(self, move: Move) -> "Tracker":
-        return eqx.tree_at(lambda tracker: tracker.achieved, self, move.after)
+    def moved(self, step: Transition, move: Move) -> "Tracker":
+        census = self.census and self.census.including(step, move.after)
+        return dataclasses.replace(self, achieved=move.after, census=census)
+
+    def counts(self, steps: Transition) -> Potentials:
+        """The counts that stand for steps whose record is their `Move`, in replay."""
+        before, after = steps.record
+        if self.census is None:
+            return before.astype(float), after.astype(float)
+        return self.census.usual(steps.obs, before), self.census.usual(steps.next_obs, after)
 
     def gauges(self) -> dict[str, Float[Array, ""]]:
         """The count is of the first environment's episode."""
@@ -82,7 +93,11 @@ class AbstractSubgoalShaper(AbstractShaper[State]):
         assert laid is not None
         number = indices(key, (), len(laid.centres))
         shapes = jnp.stack([jnp.asarray(x, float)[number] for x in (laid.centres, laid.radii)])
-        return Tracker(jnp.zeros(environments, int), number, shapes, spaces, laid.dimensions)
+        none = jnp.zeros(environments, int)
+        return Tracker(none, number, shapes, self.census(spaces), spaces, laid.dimensions)
+
+    def census(self, spaces: Spaces) -> Census | None:
+        return Census.empty(spaces) if self.replayed and self.version == "invariant" else None
 
 
 class AbstractGivenSubgoals(AbstractSubgoalShaper[State]):
@@ -135,4 +150,4 @@ class AbstractGivenSubgoals(AbstractSubgoalShaper[State]):
         if not self.predicates:
             return super().tracker(spaces, environments, key)
         none = jnp.zeros(environments, int), jnp.zeros((), int), jnp.zeros((2, 0, 0))
-        return Tracker(*none, spaces, (), self.predicates)
+        return Tracker(*none, self.census(spaces), spaces, (), self.predicates)

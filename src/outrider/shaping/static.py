@@ -23,10 +23,10 @@ class StaticSubgoals(AbstractGivenSubgoals[Tracker]):
         return state.move(step)
 
     def observe(self, state: Tracker, step: Transition, clock: Clock, key: PRNGKeyArray) -> Tracker:
-        return state.moved(step.record)
+        return state.moved(step, step.record)
 
     def potentials(self, state: Tracker, steps: Transition) -> Potentials:
-        return steps.record.before.astype(float), steps.record.after.astype(float)
+        return state.counts(steps)
 
     def gauges(self, state: Tracker) -> dict[str, Float[Array, ""]]:
         return state.gauges()

@@ -84,7 +84,10 @@ def _trials(results: Comparison) -> tuple[Trial, ...]:
 
 
 def _score(run: Run) -> float | None:
-    """The mean greedy return over training, which rewards learning both soon and well."""
+    """The mean greedy return over training, which rewards learning both soon and well.
+
+    On a goal task it is the mean success."""
     if run.record.unfinished:
         return None
-    return float(interquartile_mean(evaluation_return(run)).value)
+    measure = "success" if run.record.task.spaces.goal else "return"
+    return float(interquartile_mean(evaluation_return(run, of=measure)).value)

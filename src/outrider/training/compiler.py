@@ -10,26 +10,27 @@ import jax
 from outrider.core.fingerprint import fingerprint
 from outrider.core.part import Part, split_numbers
 
-_CPU_OPTIONS = {
+CPU_OPTIONS = {
     # Without it, XLA copies whole tables where a read and a write merely might overlap.
     "xla_cpu_copy_insertion_use_region_analysis": True,
     "xla_cpu_prefer_vector_width": 512,
 }
 # Code that runs once is not worth optimising.
-_RUN_ONCE = {"xla_backend_optimization_level": 0}
+RUN_ONCE = {"xla_backend_optimization_level": 0, "xla_cpu_parallel_codegen_split_count": 1}
+if jax.__version_info__ < (0, 11):  # later ones have the slower generator alone
+    RUN_ONCE["xla_cpu_use_fusion_emitters"] = False
 
 
 @functools.lru_cache(maxsize=32)
 def _jitted(
-    function: Callable, structure: Any, leaves: tuple, code: str, hot: bool, donate: bool
+    function: Callable, structure: Any, leaves: tuple, code: str, options: tuple, donate: bool
 ) -> Any:
     rest = structure.unflatten(leaves)
 
     def with_parts(numbers: Any, *arguments: Any) -> Any:
         return function(eqx.combine(numbers, rest), *arguments)
 
-    options = (_CPU_OPTIONS if hot else _RUN_ONCE) if jax.default_backend() == "cpu" else None
-    return jax.jit(with_parts, donate_argnums=1 if donate else (), compiler_options=options)
+    return jax.jit(with_parts, donate_argnums=1 if donate else (), compiler_options=dict(options))
 
 
 def signature(parts: Any) -> tuple[Any, tuple]:
@@ -46,4 +47,6 @@ def bind(
     # A notebook may change a global that a part reads, which compiled code would not notice.
     members = jax.tree.leaves(parts, is_leaf=lambda member: isinstance(member, Part))
     code = fingerprint(*((type(x), x.functions()) for x in members if isinstance(x, Part)))
-    return functools.partial(_jitted(function, *signature(parts), code, hot, donate), numbers)
+    options = (CPU_OPTIONS if hot else RUN_ONCE) if jax.default_backend() == "cpu" else {}
+    jitted = _jitted(function, *signature(parts), code, tuple(options.items()), donate)
+    return functools.partial(jitted, numbers)

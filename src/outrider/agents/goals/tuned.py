@@ -10,11 +10,12 @@ def under(prefix: str, **values: object) -> Settings:
     return {".".join(filter(None, ("learner", prefix, name))): x for name, x in values.items()}
 
 
+_ANNEALED = {"final_rate_share": 0.0}
 _LOW: dict[str, Settings] = {
     POINT: {"hidden": (64, 64), "batch_size": 64, "updates": 1, "warmup": 2400},
     # At full torque the Ant flips over in every second episode, and cannot get up.
-    ANT: {"updates": 4, "warmup": 4800, "action_scale": 0.6, "n_step": 3},
-    REACHER: {"updates": 2, "warmup": 2000, "blind": False},
+    ANT: {"updates": 4, "warmup": 4800, "action_scale": 0.5, "n_step": 3},
+    REACHER: {"updates": 2, "warmup": 2000, "blind": False, "radius": 0.15},
 }
 _HIGH: dict[str, Settings] = {
     POINT: {"hidden": (64, 64), "batch_size": 64, "update_every": 2},
@@ -24,11 +25,11 @@ _HIGH: dict[str, Settings] = {
 
 
 def _low(task: str, **own: object) -> Settings:
-    return under("low", **_LOW[task] | own)
+    return under("low", **_ANNEALED | _LOW[task] | own)
 
 
 def _high(task: str, **own: object) -> Settings:
-    return under("high", **_HIGH[task] | own)
+    return under("high", **_ANNEALED | _HIGH[task] | own)
 
 
 _HIRO = {
@@ -44,9 +45,10 @@ GOAL_TASKS: dict[str, dict[str, Settings]] = {
     "td3": {task: under("", environments=8, floor=100.0, **low) for task, low in _LOW.items()},
     "beag": {
         POINT: _low(POINT) | under("grid", timeout=20) | under("", trust_after=4000),
-        ANT: _low(ANT),
+        # A wider reach keeps its legs off the walls, where it flips over.
+        ANT: _low(ANT, gamma=0.98, floor=50.0) | under("grid", radius=1.0),
         REACHER: _low(REACHER, sight=None)
-        | under("grid", spacing=0.4, margin=0.0, timeout=20)
+        | under("grid", spacing=0.4, margin=0.0, radius=0.2, timeout=20)
         | under("", review_interval=7500),
     },
     "hiro": _HIRO,
@@ -67,7 +69,7 @@ GOAL_TASKS: dict[str, dict[str, Settings]] = {
         REACHER: _low(REACHER)
         | _high(REACHER, interval=10)
         | _GRAPH
-        | under("", samples=1000, least_gap=5.0, cutoff=10.0, miss=0.4),
+        | under("", samples=1000, least_gap=5.0, cutoff=10.0, miss=1.0),
     },
     "pig": {
         POINT: _low(POINT) | _GRAPH | under("", landmarks=50, cutoff=15.0, direct=5.0),

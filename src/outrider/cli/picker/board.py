@@ -16,7 +16,7 @@ from outrider.core.spaces import Spaces
 from outrider.core.values import NonNegative, checked
 from outrider.envs.task import Task
 from outrider.shaping.dimensions import along, map_dimensions, numbered
-from outrider.shaping.regions import Regions, regions
+from outrider.shaping.regions import Regions, counts_cells, regions
 from outrider.shaping.subgoal_file import Row
 
 WALK_STEPS = 5000
@@ -55,7 +55,7 @@ class Board(NamedTuple):
         for dimension, value, (low, high) in zip(self.dimensions, point, limits, strict=False):
             digits = 3 - math.floor(math.log10(high - low))
             centre.append(
-                round(float(value), digits if dimension < len(self.spaces.reals) else None)
+                round(float(value), None if counts_cells(self.spaces, dimension) else digits)
             )
         return *centre, self.radius
 
