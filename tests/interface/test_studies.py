@@ -8,6 +8,7 @@ import outrider
 from outrider import InputError
 from outrider.studies.expansion import Expander
 from outrider.studies.study_file import locate, read_study, shipped_studies
+from outrider.training.job import Job
 from outrider.training.runner import Runner
 
 study = functools.partial(outrider.study, workers=0, progress=False)
@@ -28,8 +29,25 @@ def written(folder, text, base=BASE):
     return path
 
 
-def expanded(path, scale="standard"):
-    return Expander(read_study(path), scale).reported({})
+def expanded(path, scale="standard", inputs=None):
+    return Expander(read_study(path, inputs), scale).reported({})
+
+
+def test_inputs_fill_values_and_switch_experiments_on(tmp_path):
+    text = """
+    env_kwargs.map_name = "$map"
+    inputs = { map = "4x4", extra = "none" }
+    experiments = [{ name = "Always" }, { name = "$3 more", only_if = "$extra" }]
+    """
+    path = written(tmp_path, text)
+
+    plain, given = expanded(path), expanded(path, inputs={"map": "8x8", "extra": "yes"})
+
+    assert [x.name for x in plain.experiments + given.experiments] == ["Always"] * 2 + ["$3 more"]
+    maps = [next(iter(x.configurations.values())).task.record.kwargs for x in (plain, given)]
+    assert [kwargs["map_name"] for kwargs in maps] == ["4x4", "8x8"]
+    with pytest.raises(outrider.InputError, match=r"Unknown input 'mpa'.*'map'"):
+        expanded(path, inputs={"mpa": "8x8"})
 
 
 def test_a_grid_crosses_only_the_settings_that_each_method_has(tmp_path):
@@ -185,7 +203,9 @@ def test_a_job_that_goes_nan_is_named_and_the_rest_finish(tmp_path):
 
 @pytest.mark.parametrize("scale", ["quick", "standard", "paper"])
 @pytest.mark.parametrize("name", shipped_studies())
-def test_every_shipped_configuration_is_valid(name, scale):
+def test_every_shipped_configuration_is_valid(name, scale, monkeypatch):
+    if scale != "quick":  # tracing each of hundreds of agents would take minutes
+        monkeypatch.setattr(Job, "seed_bytes", lambda job: 1)
     experiments, configurations = expanded(locate(name), scale)
 
     assert {e.folder for x in experiments for e in x.entries} == configurations.keys() != set()

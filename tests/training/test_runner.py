@@ -198,3 +198,17 @@ def test_a_policy_can_remember_within_an_episode():
     assert [policy(0) for _ in range(4)] == [0, 0, 0, 1]
     policy.reset()
     assert policy(0) == 0
+
+
+def test_a_block_narrows_as_its_seeds_finish_and_no_result_changes(monkeypatch):
+    planned = job("outrider/FourRooms-v0", "sarsa", tuple(range(9)), episodes=12, evaluations=2)
+    wide = finished(planned)
+    monkeypatch.setattr("outrider.training.runner.NARROW_AFTER", 0)
+    runner, widths = Runner(planned), set()
+
+    while len(runner._lanes.held) > 3:
+        runner.advance()
+        widths.add(len(runner._lanes.held))
+
+    assert widths == {9, 5, 3} and not runner.finished
+    assert_same_arrays(finished(planned, runner.save()), wide)

@@ -25,7 +25,7 @@ State = OnlineState[Table]
 class Sarsa(AbstractOnlineLearner[Table], AbstractValueLearner[State]):
     """Move `Q(s, a)` toward `r + gamma * Q(s', a')`, with `a'` drawn from the policy.
 
-    Rummery and Niranjan (1994). The policy is `softmax(Q / temperature)` unless a selector is added.
+    Rummery and Niranjan (1994). Unless a selector is added, it acts by `softmax(Q / T)`.
     """
 
     needs_selector: ClassVar[bool] = False

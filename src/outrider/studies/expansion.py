@@ -66,6 +66,9 @@ class Expander:
         roots = [study, *self._experiments, *([study.tuning] if study.tuning else [])]
         layers = [layer for root in roots for layer in every_layer(root)]
         check_tables(layers)
+        self._experiments = [experiment for experiment in self._experiments if experiment.only_if]
+        if not self._experiments:
+            raise InputError("Every experiment needs an input that was not given.")
         self._check_paths(study, [method for layer in layers for method in layer.methods or ()])
 
     def reported(self, chosen: Chosen, earlier: tuple[Experiment, ...] = ()) -> Expansion:

@@ -1,5 +1,6 @@
 """Sharing jobs among workers, and keeping each run's folder up to date as they go."""
 
+import itertools
 import threading
 import time
 from collections.abc import Callable
@@ -27,6 +28,8 @@ class _Item(NamedTuple):
     def name(self) -> str:
         seeds = self.block.seeds
         listed = f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {', '.join(map(str, seeds))}"
+        if len(seeds) > 5 and seeds == tuple(range(seeds[0], seeds[-1] + 1)):
+            listed = f"seeds {seeds[0]} to {seeds[-1]}"
         return f"{self.run.method} on {self.run.env}, {listed}"
 
 
@@ -42,6 +45,7 @@ class Scheduler:
             for job in [plan.configuration.job(block.seeds)]
         ]
         self._lock, self._stopping = threading.Lock(), threading.Event()
+        self._begun: set[Any] = set()
         self._fatal: list[BaseException] = []
         self.failures: list[TrainingError] = []
 
@@ -84,12 +88,15 @@ class Scheduler:
             end.set()
 
     def _next(self, last: _Item | None) -> _Item | None:
-        """The next job, preferring one that the worker has already compiled."""
+        """The next job: one that this worker has compiled, or else one that no other has."""
         with self._lock:
             if not self._waiting:
                 return None
             alike = (i for i, item in enumerate(self._waiting) if last and item.shape == last.shape)
-            return self._waiting.pop(next(alike, 0))
+            unclaimed = (i for i, item in enumerate(self._waiting) if item.shape not in self._begun)
+            item = self._waiting.pop(next(itertools.chain(alike, unclaimed), 0))
+            self._begun.add(item.shape)
+            return item
 
     def _attempt(self, worker: Worker, item: _Item, show: Callable[[float], None]) -> None:
         try:

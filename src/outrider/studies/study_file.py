@@ -54,6 +54,8 @@ class ExperimentLayer(Layer, kw_only=True):
     name: str
     description: str = ""
     figures: tuple[Figure, ...] = ()
+    only_if: str | bool | None = True
+    """As "$name", it leaves the experiment out unless that input has a value."""
 
 
 class Tuning(Layer, kw_only=True):

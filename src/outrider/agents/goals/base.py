@@ -111,8 +111,8 @@ class AbstractGoalLearner(AbstractLearner[GoalState]):
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> GoalState:
         if spaces.goal is None:
             raise InputError(
-                f"{self.name} needs a task with Gymnasium's goal convention: a Dict of observation, "
-                "achieved_goal and desired_goal, and compute_reward. For other tasks, try td3."
+                f"{self.name} needs a task with Gymnasium's goal convention: a Dict of "
+                "observation, achieved_goal and desired_goal, and compute_reward. Else try td3."
             )
         if self.low.goal_reward == "task":
             raise InputError("The task does not reward waypoints, so goal_reward cannot be task.")

@@ -41,7 +41,7 @@ class AbstractCorrected(AbstractGoalLearner):
         blind=True,
         loss="huber",
     )
-    high: HighLevel = HighLevel(span=10, gamma=0.9, batch_size=64, loss="huber", update_every=4)
+    high: HighLevel = HighLevel(span=10, gamma=0.95, batch_size=64, loss="huber", update_every=4)
     candidates: Natural = static(10)
     """Random subgoals to try in the correction, beside the stored one and the way really gone."""
     corrects: bool = static(True)

@@ -38,7 +38,7 @@ class Pinball(AbstractDynamics):
         return self.play(state, action, jax.random.uniform(key))
 
     def play(self, state: Any, action: Any, draw: Any) -> tuple[Any, Any, Any]:
-        """One step, in NumPy or JAX. A `draw` below the noise also picks the action in its place."""
+        """One step, in NumPy or JAX. A `draw` below the noise also picks the new action."""
         xp = state.__array_namespace__()
         action = xp.where(draw < self.noise, ACTIONS * draw // (self.noise + 1e-9), action)
         state, holed = self.table.move(state, action)
