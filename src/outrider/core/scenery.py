@@ -34,7 +34,7 @@ class Scenery(Struct, frozen=True):
     """Series of places on the way to the goal, where the task comes with some."""
 
     def on_map(self, points: Points) -> Bool[np.ndarray, "*batch"]:
-        return ((points >= self.low) & (points <= self.high)).all(-1)
+        return np.asarray(((points >= self.low) & (points <= self.high)).all(-1))
 
     def in_wall(self, points: Points) -> Bool[np.ndarray, "*batch"]:
         """Whether a ray from each point crosses some polygon's edges an odd number of times."""

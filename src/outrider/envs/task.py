@@ -29,7 +29,7 @@ log = logging.getLogger("outrider")
 
 class Task(NamedTuple):
     record: TaskRecord
-    make: Callable[[], gymnasium.Env]
+    make: Callable[..., gymnasium.Env]
     dynamics: AbstractDynamics | None
     preset: str | None
     """The id whose tuned settings apply."""

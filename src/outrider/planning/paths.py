@@ -17,7 +17,7 @@ class Routes(NamedTuple):
     """From each node to the goal."""
     successors: Int[Array, " nodes"]
 
-    def entry(self, links: Float[Array, " nodes"], direct: Array) -> tuple[Array, Array]:
+    def entry(self, links: Float[Array, " nodes"], direct: Array | float) -> tuple[Array, Array]:
         """The first node, or `END`, and the whole cost from a place with these links."""
         totals = links + self.costs
         node = jnp.where(direct <= totals.min(), END, totals.argmin())

@@ -51,7 +51,7 @@ class Course(NamedTuple):
     path: Float[Array, "environments path goal"]
     allowances: Float[Array, "environments path"]
     """The steps that each waypoint may take."""
-    index: Int[Array, " environments"]
+    stage: Int[Array, " environments"]
     timer: Int[Array, " environments"]
     far: Bool[Array, " environments"]
 
@@ -114,17 +114,17 @@ class DHRL(AbstractGoalLearner):
         if self.frontier_goals and now.warm is not None:
             course = for_each(now.first, lambda n, old: self._shifted(guide, old, n, now), course)
             now = now._replace(obs=goal.aimed(now.obs, course.goal))
-        gap = distance(goal.achieved(now.obs), course.path[rows, course.index])
+        gap = distance(goal.achieved(now.obs), course.path[rows, course.stage])
         radius = self.low.reach(guide.controller.reader.spaces)
-        onward = (gap <= radius) | (course.timer >= course.allowances[rows, course.index])
+        onward = (gap <= radius) | (course.timer >= course.allowances[rows, course.stage])
         course = course._replace(
             leg=self.high.advance(high, course.leg, now),
-            index=jnp.minimum(course.index + onward, PATH - 1),
+            stage=jnp.minimum(course.stage + onward, PATH - 1),
             timer=jnp.where(onward, 0, course.timer) + 1,
         )
         new = course.leg.phase == 0
         course = for_each(new, lambda n, old: self._planned(guide, old, n, now.obs[n]), course)
-        return course, Aim(course.path[rows, course.index], Note(course.leg, course.far))
+        return course, Aim(course.path[rows, course.stage], Note(course.leg, course.far))
 
     def track(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
         high, counters, roadmap = state.planner
@@ -204,7 +204,7 @@ class DHRL(AbstractGoalLearner):
         return course._replace(
             path=course.path.at[n].set(path),
             allowances=course.allowances.at[n].set(jnp.where(nodes == END, 0, lengths)),
-            index=course.index.at[n].set(0),
+            stage=course.stage.at[n].set(0),
             timer=course.timer.at[n].set(1),
             far=course.far.at[n].set(far),
         )
