@@ -57,7 +57,7 @@ def test_lines_in_any_order_and_a_closed_polygon_give_the_same_layout(saved):
 
 def test_columns_in_any_order_and_several_series(saved):
     text = (
-        'sep=;\nid;Rad;Y;user_id;order;"X"\n7;;0,66;b;2;0,3\n8;0,1;0,5;a;1;0,5\n9;;0,45;B;1;0,72\n'
+        'sep=;\nid;Rad;Y;User ID;order;"X";why\n7;;0,66;b;2;0,3;a door\n8;0,1;0,5;a;1;0,5\n9;;0,45;B;1;0,72\n'
     )
 
     laid = regions(saved(text))
@@ -103,8 +103,9 @@ def test_a_faulty_layout_is_refused_by_line_and_cause(text, cause, saved):
         ("x,y,task_id\n0.5,0.5,1\n0.5,0.5,2\n", "line 3: .* another task_id"),
         ("x,y,radios\n0.5,0.5,1\n", "Unknown dimension 'radios'"),
         ("x,y\n", "needs a header .* and a row"),
+        ("My subgoals\nx,y\n0.5,0.5\n", "line 2: .* The header must be the first line"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_faulty_subgoals_are_refused_by_line_and_cause(text, cause, saved):
     with pytest.raises(InputError, match=cause):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from outrider.core.text_files import Line, read_lines
 Row = tuple[float | None, ...]
 """A subgoal's coordinates, and then its radius or None."""
 
-# Every other column is a dimension.
+# Every other column is a dimension, unless it holds remarks.
 _ROLES = {
     **dict.fromkeys(("radius", "rad", "r"), "radius"),
     **dict.fromkeys(("series", "user_id", "user", "participant"), "series"),
@@ -36,8 +37,10 @@ def read_subgoals(path: Path) -> Table:
     if len(lines) < 2:
         raise InputError(f"{path} needs a header such as x,y,radius, and a row for each subgoal.")
     header, *rows = lines
+    if not re.search(r"\d", rows[0].text):
+        raise rows[0].error("this row has no number. The header must be the first line, alone.")
     delimiter = next((mark for mark in ";\t," if mark in header.text), " ")
-    columns = _columns(header, delimiter)
+    columns = _without_remarks(_columns(header, delimiter), [_cells(x, delimiter) for x in rows])
     dimensions = tuple(sorted(filter(None, set(columns) - set(_ROLES.values()))))
     if not dimensions:
         raise header.error("no column holds a coordinate, such as x or y.")
@@ -75,22 +78,31 @@ def _columns(header: Line, delimiter: str) -> list[str | None]:
     names = [cell.casefold() for cell in _cells(header, delimiter)]
     if all(name.lstrip("+-.")[:1].isdigit() for name in names if name):
         raise header.error("the header is missing. Name the columns, as in x,y,radius.")
-    columns = [_ROLES.get(name, name) for name in names]
+    columns = [_ROLES.get(re.sub("[ -]", "_", name), name) for name in names]
     for column in filter(None, columns):
         if columns.count(column) > 1:
             raise header.error(f"two columns give the {column}.")
     return columns
 
 
+def _without_remarks(columns: list[str | None], rows: list[list[str]]) -> list[str | None]:
+    """A column of words alone is no dimension."""
+    texts = ["".join(cell for row in rows for cell in row[n : n + 1]) for n in range(len(columns))]
+    return [
+        column if column in (*_ROLES.values(), "x", "y") or re.search(r"\d", text) else None
+        for column, text in zip(columns, texts, strict=True)
+    ]
+
+
 def _record(line: Line, delimiter: str, columns: list[str | None]) -> dict[str, str]:
     cells = _cells(line, delimiter)
-    if any(cells[len(columns) :]) or any(columns[len(cells) :]):
+    if any(cells[len(columns) :]) or set(columns[len(cells) :]) - {None}:
         hint = " With decimal commas, separate by semicolons." if delimiter == "," else ""
         raise line.error(f"it has {len(cells)} values, and the header {len(columns)}.{hint}")
     record = {column: cell for column, cell in zip(columns, cells, strict=False) if column}
     for column, cell in record.items():
         if not cell and column != "radius":
-            raise line.error(f"the {column} is empty.")
+            raise line.error(f"the {column} is empty, and every row must be a subgoal.")
     return record
 
 
