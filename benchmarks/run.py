@@ -5,9 +5,11 @@ Linux only. Run it on an otherwise idle machine.
 
 import compileall
 import sys
+import tempfile
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
 import tyro
 from peers import HERE, REJAX, RLEXPLORE, SB3
 from suite import OUTRIDER, Options, Target, Work
@@ -34,6 +36,7 @@ PPO = {
     "max_gradient_norm": 0.5,
     "gae_lambda": 1.0,
 }
+TD3 = {"hidden": [64, 64], "batch_size": 64, "buffer_size": 10_000, "warmup": 100}
 
 
 def dyna_rate(work: Work) -> float:
@@ -107,11 +110,44 @@ def scout(options: Options) -> list[Target]:
     ]
 
 
-SUITES = {"dqn": dqn, "ppo": ppo, "scout": scout}
+def td3(options: Options) -> list[Target]:
+    """Pendulum has no compiled twin here, so Outrider steps Gymnasium's and Rejax its own."""
+    work = Work("td3", "Pendulum-v1", TD3, 30_000, options)
+    timings = work.race(
+        {
+            "Stable-Baselines3": lambda: work.theirs(SB3, trial_steps=500, measured_steps=2000),
+            "Rejax": lambda: work.theirs(REJAX, trial_steps=3000),
+            "td3": lambda: work.ours("td3"),
+        }
+    )
+    ours = timings.pop("td3").seconds
+    return [Target(f"td3 against {peer}", x.seconds / ours, 2) for peer, x in timings.items()]
+
+
+def pinball(options: Options) -> list[Target]:
+    """Under a budget of episodes, in which some seeds take many times the steps of others."""
+    targets = []
+    for method in ("fourier-ac", "fourier-ac+subgoals"):
+        with tempfile.TemporaryDirectory() as out:
+            words = f"train outrider/Pinball-v0 --method {method} --episodes 200 --evaluations 0"
+            flags = "--seeds", str(options.seeds), "--out", out
+            seconds = timed(Process([*OUTRIDER, *words.split(), *flags])).seconds
+            steps = pd.read_parquet(Path(out, "episodes.parquet"))["length"].sum()
+        targets.append(Target(f"{method}, steps a second", steps / seconds, 200_000))
+    return targets
+
+
+def ant(options: Options) -> list[Target]:
+    import ant_floor  # needs MuJoCo
+
+    return [Target("the Ant's time over its floor", ant_floor.ratio(), 1.5, at_most=True)]
+
+
+SUITES = {suite.__name__: suite for suite in (dqn, ppo, td3, scout, pinball, ant)}
 
 
 def main(
-    suites: tuple[Literal["dqn", "ppo", "scout"], ...] = ("dqn", "ppo", "scout"),
+    suites: tuple[Literal["dqn", "ppo", "td3", "scout", "pinball", "ant"], ...] = tuple(SUITES),
     seeds: int = 10,
     steps: int | None = None,
     repeats: int = 3,
@@ -123,7 +159,7 @@ def main(
     Args:
         suites: Which suites to run.
         seeds: Seeds for every contender.
-        steps: Steps for each seed; by default 100,000 for DQN and 500,000 for PPO.
+        steps: Steps for each seed; by default 100,000 for DQN, 500,000 for PPO, 30,000 for TD3.
         repeats: Outrider's runs are short, so each is the median of this many.
         trials: Find each peer's fastest arrangement, rather than use the first that is listed.
         peers: Where the peers' environments are installed.

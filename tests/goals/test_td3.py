@@ -76,6 +76,14 @@ def test_termination_is_relabelled_where_reaching_the_goal_terminates(terminates
     assert (there > goals)[used].any() != terminates
 
 
+def test_the_tasks_own_success_is_no_fall_under_a_smaller_radius():
+    learner = TD3(hidden=(), buffer_size=4, batch_size=4, relabel=0, radius=0.1)
+
+    arrival = sampled(learner, line(terminates=True), [97.6], True, terminated=True).steps
+
+    assert not arrival.terminated.any() and (arrival.reward == -1).all()
+
+
 def test_a_fall_is_no_escape_from_the_costs():
     learner = TD3(hidden=(), buffer_size=4, batch_size=4, gamma=0.9, relabel=0)
 
@@ -162,6 +170,7 @@ def test_the_goal_convention_is_read_from_a_foreign_environment():
     [
         ("CartPole-v1", "td3", "needs a Box of actions"),
         ("Pendulum-v1", "beag", "goal convention"),
+        ("outrider/PointMaze-v0", "beag+count", "Add count to td3"),
         ("Pendulum-v1", "td3+ucb", "action values"),
         ("outrider/PointMaze-v0", "dqn", "Actions must be discrete for dqn.*td3"),
         ("outrider/PointMaze-v0", "td3+published", "beag, hiro"),

@@ -22,6 +22,12 @@ def test_the_example_bonus(tmp_path):
     assert re.search(r"dqn\+distance +-\d", result.stdout), result.stderr
 
 
+def test_the_example_subgoals(capsys):
+    exec(example("shaping.md", "python").replace("10_000", "600, workers=0, evaluations=0"))
+
+    assert re.search(r"subgoals.achieved\n0 +-200.0 +\d", capsys.readouterr().out)
+
+
 def test_the_example_study(tmp_path):
     (tmp_path / "study.toml").write_text(example("studies.md", "toml"))
 

@@ -1,5 +1,8 @@
 """Layouts and subgoals as people really save them."""
 
+import json
+import sys
+
 import numpy as np
 import pytest
 from support import train
@@ -8,7 +11,8 @@ import outrider
 from outrider import InputError
 from outrider.envs.pinball.layout import read_layout
 from outrider.envs.task import open_task
-from outrider.shaping import Subgoals
+from outrider.learners import Sarsa
+from outrider.shaping import Potential, Subgoals
 
 PINBALL = "outrider/Pinball-v0"
 LAYOUT = "ball 0.02\ntarget 0.9 0.2 0.04\nstart 0.2 0.9\npolygon 0.3 0.3 0.6 0.3 0.5 0.7\n"
@@ -56,9 +60,8 @@ def test_lines_in_any_order_and_a_closed_polygon_give_the_same_layout(saved):
 
 
 def test_columns_in_any_order_and_several_series(saved):
-    text = (
-        'sep=;\nid;Rad;Y;User ID;order;"X";why\n7;;0,66;b;2;0,3;a door\n8;0,1;0,5;a;1;0,5\n9;;0,45;B;1;0,72\n'
-    )
+    header = 'sep=;\nid;Rad;Y;User ID;order;"X";why\n'
+    text = header + "7;;0,66;b;2;0,3;door\n8;0,1;0,5;a;1;0,5\n9;;0,45;B;1;0,72\n"
 
     laid = regions(saved(text))
 
@@ -104,8 +107,10 @@ def test_a_faulty_layout_is_refused_by_line_and_cause(text, cause, saved):
         ("x,y,radios\n0.5,0.5,1\n", "Unknown dimension 'radios'"),
         ("x,y\n", "needs a header .* and a row"),
         ("My subgoals\nx,y\n0.5,0.5\n", "line 2: .* The header must be the first line"),
+        ("x,y,,\n0,72,0,36\n", "line 2: it has 4 values"),
+        ("x,x velocity\n0.5,\n", "line 2: the x velocity is empty"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_faulty_subgoals_are_refused_by_line_and_cause(text, cause, saved):
     with pytest.raises(InputError, match=cause):
@@ -147,3 +152,18 @@ def test_a_run_keeps_the_subgoals_it_trained_on_and_notices_edited_files(saved, 
         run()
     file.unlink()
     assert outrider.load(tmp_path / "run").settings["subgoals.series"] == [[[0.1, 0.1, None]]]
+
+
+def test_loading_a_run_imports_nothing_that_its_files_name(tmp_path, monkeypatch):
+    (tmp_path / "named_by_a_run.py").write_text("def height(obs):\n    return obs[0]\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    agent = outrider.Agent(Sarsa(), Potential(lambda obs: obs[0]), Subgoals())
+    train("outrider/FourRooms-v0", agent, steps=5, evaluations=0, out=tmp_path / "run")
+    record = json.loads((tmp_path / "run/run.json").read_text())
+    function = "named_by_a_run:height"
+    record["settings"] |= {"potential.function": function, "subgoals.predicates": [function]}
+    (tmp_path / "run/run.json").write_text(json.dumps(record | {"bonuses": [], "custom": {}}))
+
+    actions = [outrider.load(tmp_path / "run", method).policy()(0) for method in (None, agent)]
+
+    assert actions[0] == actions[1] and "named_by_a_run" not in sys.modules

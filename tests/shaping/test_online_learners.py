@@ -91,6 +91,8 @@ def test_shaped_sarsa_acts_as_plain_sarsa_that_starts_from_the_potential():
         (ROOMS, "fourier-ac", "try sarsa"),
         ("LunarLander-v3", "fourier-ac+ucb", "action values"),
         (ROOMS, "sarsa+thompson", "value heads"),
+        (ROOMS, "scout+subgoals", "no effect"),
+        (ROOMS, "dyna-q+e3b", "cannot replay e3b"),
         (ROOMS, "sarsa+2020+2022", "two versions"),
         (ROOMS, "dqn+2020", "sarsa, fourier-ac and the shapers"),
         (
@@ -133,9 +135,10 @@ def test_subgoals_shorten_pinballs_episodes():
 def test_subgoals_bring_dqn_to_the_goal_of_a_gymnasium_task_sooner():
     swings = {"points": [[-0.7], [-0.3], [-0.9], [0.0]], "dimensions": ["position"], "radius": 0.05}
 
-    def successes(*additions):
+    def steps_to_the_goal(*additions):
         agent, car = Agent(DQN(), *additions), lambda: gymnasium.make("MountainCar-v0")
-        run = train(car, agent, steps=12_000, seeds=6, block_size=6, evaluations=0)
-        return run.episodes.groupby("seed")["success"].sum().median()
+        run = train(car, agent, steps=10_000, seeds=10, block_size=10, evaluations=0)
+        first = run.episodes.query("success").groupby("seed")["step"].min()
+        return first.reindex(run.seeds, fill_value=10_000).mean()
 
-    assert successes(Subgoals(**swings)) > 2 * successes() + 5
+    assert steps_to_the_goal(Subgoals(**swings)) < 0.8 * steps_to_the_goal()

@@ -185,7 +185,7 @@ def test_a_policy_can_remember_within_an_episode():
     class Patient(DynaQ):
         """Goes left for three steps, and then right."""
 
-        def blank_memory(self, weights, environments):
+        def blank_memory(self, environments):
             return np.zeros(environments, np.int32)
 
         def exploit(self, weights, memory, obs, key):

@@ -29,7 +29,7 @@ from outrider.core.selector import AbstractSelector, AbstractValueLearner
 from outrider.core.shaper import AbstractShaper
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
-from outrider.learners import BiPaRS, Uniform
+from outrider.learners import BiPaRS, DynaQ, Uniform
 from outrider.selectors import EpsilonGreedy
 
 Update = Callable[[Any, Batch, Rewards, Array, Clock], tuple[Any, Diagnostics]]
@@ -117,6 +117,11 @@ class Agent(AbstractAgent[AgentState]):
         }
         blank = Transition.blank(spaces, learner.copies)._replace(record=learner.blank_record())
         example = self._stored(self._with_records(bonuses, blank), blank.reward)
+        for bonus in self.bonuses if isinstance(self.learner, DynaQ) else ():
+            if example.record[bonus.name] is not None and not isinstance(bonus, AbstractShaper):
+                raise InputError(
+                    f"dyna-q keeps a model, not steps, so it cannot replay {bonus.name}."
+                )
         return AgentState(learner.init(spaces, example, stream(key, "learner")), bonuses)
 
     def act(

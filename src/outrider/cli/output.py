@@ -42,7 +42,7 @@ def print_catalogue() -> None:
     _print("Additions, as in dqn+count", header, described(ADDITIONS))
     _print("Studies", header, shipped_studies().items())
     print(f"Compiled environments: {', '.join(compiled_ids())}.")
-    print("Any other Gymnasium environment with discrete actions runs through the bridge.")
+    print("Any other Gymnasium environment runs through the bridge.")
 
 
 def print_settings(method: str, env: str | None) -> None:

@@ -22,6 +22,11 @@ class Goal(Struct, frozen=True):
     def size(self) -> int:
         return len(self.low)
 
+    @property
+    def extent(self) -> float:
+        """The box's longest side."""
+        return max(high - low for low, high in zip(self.low, self.high, strict=True))
+
     def achieved(self, obs: Any) -> Any:
         return obs[..., self.achieved_at : self.achieved_at + self.size]
 

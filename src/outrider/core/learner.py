@@ -102,9 +102,13 @@ class AbstractLearner(Part, Generic[State]):
         """Tables of what it has mapped, by name, from a state on the host."""
         return {}
 
-    def blank_memory(self, weights: Any, environments: int) -> Any:
+    def blank_memory(self, environments: int) -> Any:
         """What `exploit` remembers at the start of an episode."""
         return None
+
+    def first_memory(self, weights: Any, environments: int) -> Any:
+        """The same, for a learner whose memory takes its shape from the weights."""
+        return self.blank_memory(environments)
 
     def exploit(
         self, weights: Any, memory: Any, obs: Observations, key: PRNGKeyArray

@@ -66,4 +66,6 @@ def checked(name: str, value: Any, kind: Any) -> Any:
         reason = str(error).replace("`", "")
         if get_origin(kind) is Literal:
             reason = f"Expected one of {', '.join(map(repr, get_args(kind)))}"
+        if isinstance(value, str) and "array" in reason:
+            reason = "Expected a list, with quotes round any word in it, as in ['x']"
         raise InputError(f"{name} cannot be {value!r}. {reason}.") from None

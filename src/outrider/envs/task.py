@@ -92,6 +92,8 @@ def _inspect(
     # A wrapper may change what observations and rewards mean.
     unaltered = spec is not None and not spec.additional_wrappers
     threshold = optimum = None
+    if not unaltered and _sees_own_scenery(instance):
+        spaces = replace(spaces, **known.layout(inner))
     if spec and unaltered:
         spaces = replace(spaces, **known.layout(inner))
         # A threshold holds for its own time limit: CartPole cut to 200 steps never earns 475.
@@ -120,7 +122,24 @@ def _inspect(
         optimum=optimum,
     )
     test_goals = getattr(inner, "test_goals", None) if known.sets_goals and env_id else None
+    if (
+        known.sets_goals
+        and not env_id
+        and getattr(inner, "goals", 0) != getattr(inner, "test_goals", 0)
+    ):
+        log.warning(
+            "A function's environment is evaluated on its goals, not test_goals. Give an id."
+        )
     return Task(record, make, dynamics, spec.id if spec and unaltered else None, test_goals)
+
+
+def _sees_own_scenery(env: gymnasium.Env) -> bool:
+    """Whether it is one of Outrider's drawn tasks, with its observations left as they are."""
+    if isinstance(env, gymnasium.Wrapper):
+        changed = isinstance(env, gymnasium.ObservationWrapper)
+        same = not changed and env.observation_space == env.env.observation_space
+        return same and _sees_own_scenery(env.env)
+    return type(env).__module__.startswith("outrider.") and hasattr(env, "scenery")
 
 
 def _layers(env: gymnasium.Env) -> Iterator[type]:

@@ -32,7 +32,7 @@ class DynaState(NamedTuple):
     latest: Int[Array, ""]
     selector: Any
     records: dict[str, Any]
-    """What other parts stored with the latest try of each pair."""
+    """What shapers stored with the latest try of each pair."""
 
 
 @final

@@ -15,6 +15,11 @@ from outrider.graph.graph import at, put
 _EPISODE = "episode's slot"
 
 
+def additions(steps: Transition) -> list[str]:
+    """The bonuses and shapers of the agent whose steps these are."""
+    return [name for name in steps.record if name not in ("learner", _EPISODE)]
+
+
 class Places(NamedTuple):
     """Where stored steps are."""
 

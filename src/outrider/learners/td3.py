@@ -11,14 +11,14 @@ from msgspec import Meta
 from outrider.core.errors import InputError
 from outrider.core.goal import Goal, distance
 from outrider.core.learner import AbstractLearner, Diagnostics, Rewards
-from outrider.core.part import static
+from outrider.core.part import filled, static
 from outrider.core.random import stream
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.core.values import Copies, Fraction, Natural, Positive, PositiveFraction, PositiveInt
 from outrider.learners.control_networks import Controller, Controls
 from outrider.learners.deterministic import AbstractDeterministic, Brain, Lesson
-from outrider.learners.hindsight import Episodes
+from outrider.learners.hindsight import Episodes, additions
 
 # An offset of this many radii reads as one.
 UNIT_RADII = 4
@@ -74,6 +74,10 @@ class TD3(AbstractDeterministic, AbstractLearner[TD3State]):
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> TD3State:
         if self.buffer_size < self.environments:
             raise InputError("The learner's buffer_size must be at least its environments.")
+        if self.step_counts and (added := additions(example)):
+            raise InputError(
+                f"Critics of step counts cannot hold {added[0]}. Turn step_counts off."
+            )
         relabelled = spaces.goal and self.goal_reward != "task"
         unit = UNIT_RADII * self.reach(spaces) if relabelled else 1.0
         memory = Episodes.empty(example, self.buffer_size // self.environments)
@@ -103,8 +107,9 @@ class TD3(AbstractDeterministic, AbstractLearner[TD3State]):
         clock: Clock,
         key: PRNGKeyArray,
         aims: Callable[[Transition], Array] | None = None,
+        radius: Array | None = None,
     ) -> Batch:
-        """A planner passes `aims`, the goals that it set, which no termination then follows."""
+        """A planner passes `aims`, the goals that it set. Reaching those ends nothing."""
         memory, spaces = state.memory, state.brain.reader.spaces
         places = memory.draw(clock.tick, self.batch_size, key)
         batch = memory.runs(clock.tick, places, self.n_step)
@@ -114,22 +119,24 @@ class TD3(AbstractDeterministic, AbstractLearner[TD3State]):
         own = (aims(steps) if aims else goal.desired(steps.obs))[:, 0]
         swapped = jax.random.uniform(stream(key, "swapped"), (len(own), 1)) < self.relabel
         goals = jnp.where(swapped, goal.achieved(later.next_obs), own)[:, None]
-        aimed = self.toward(goal, self.reach(spaces), steps, goals)
-        if aims:
-            return Batch(aimed._replace(terminated=jnp.zeros_like(steps.first)), batch.weight)
+        radii = goal.radius or self.reach(spaces), self.reach(spaces) if radius is None else radius
+        aimed = self._toward(goal, radii, steps, goals, final=not aims)
         # Nothing follows the step that ends a row, for whichever goal.
         ended = jnp.cumsum(aimed.terminated, 1) > aimed.terminated
         return Batch(aimed, jnp.where(ended, 0, batch.weight))
 
-    def toward(self, goal: Goal, radius: float, steps: Transition, goals: Array) -> Transition:
-        """The steps as they would have been with these goals."""
+    def _toward(
+        self, goal: Goal, radii: tuple[Any, Any], steps: Transition, goals: Array, final: bool
+    ) -> Transition:
+        """The steps as they would have been with these goals. `radii` are the task's and theirs."""
+        task_radius, radius = radii
         here, there = goal.achieved(steps.obs), goal.achieved(steps.next_obs)
         left = distance(there, goals)
         reward = -left if self.goal_reward == "distance" else (left <= radius) - 1.0
         if self.goal_reward == "progress":
             reward += PROGRESS_GAIN * (distance(here, goals) - left) / radius
-        won = (distance(there, goal.desired(steps.obs)) <= radius) & goal.terminates
-        arrives = (left <= radius) & goal.terminates
+        won = (distance(there, goal.desired(steps.obs)) <= 1.001 * task_radius) & goal.terminates
+        arrives = (left <= radius) & (goal.terminates and final)
         # An end for another cause, such as a fall, must not look like a way out of the costs.
         failed = steps.terminated & ~won & ~arrives
         return steps._replace(
@@ -142,7 +149,9 @@ class TD3(AbstractDeterministic, AbstractLearner[TD3State]):
     def update(
         self, state: TD3State, batch: Batch, rewards: Rewards, number: Array, clock: Clock
     ) -> tuple[TD3State, Diagnostics]:
-        brain, loss = self.improve(state.brain, Lesson(batch, rewards, number, clock))
+        # The floor bounds the task's own returns, and not those with a bonus or shaping.
+        learner = filled(self, "floor", None) if additions(batch.steps) else self
+        brain, loss = learner.improve(state.brain, Lesson(batch, rewards, number, clock))
         return state._replace(brain=brain), {"loss": loss}
 
     def weights(self, state: TD3State) -> Controller:

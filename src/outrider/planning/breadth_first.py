@@ -53,6 +53,8 @@ class Course(NamedTuple):
     concluded: Int[Array, " environments"]
     """The node whose attempt has just ended, or `END`."""
     succeeded: Bool[Array, " environments"]
+    goals: Points
+    """As they were at the last plan."""
 
 
 @final
@@ -88,8 +90,8 @@ class BreadthFirst(Part):
         low, high = np.array(goal.low), np.array(goal.high)
         if goal.size > MAX_DIMENSIONS:
             raise InputError(f"A grid takes goals of {MAX_DIMENSIONS} entries, not {goal.size}.")
-        sparsest = (high - low).max() / max(USUAL_NODES ** (1 / goal.size) - 3, 1)
-        spacing = self.spacing or max(min(4 * reach, (high - low).max() / 5), sparsest)
+        sparsest = goal.extent / max(USUAL_NODES ** (1 / goal.size) - 3, 1)
+        spacing = self.spacing or max(min(4 * reach, goal.extent / 5), sparsest)
         margin = spacing / 2 if self.margin is None else self.margin
         shape = tuple(math.ceil(x - 1e-6) + 1 for x in (high - low + 2 * margin) / spacing)
         nodes = math.prod(shape)
@@ -108,7 +110,8 @@ class BreadthFirst(Part):
     def blank_course(self, chart: Chart, environments: int) -> Course:
         table = jnp.zeros((environments, len(chart.lattice.spacings)), int)
         zero, no = jnp.zeros(environments, int), jnp.zeros(environments, bool)
-        return Course(table, table > 0, zero + END, zero, no, no, no, zero + END, no)
+        goals = jnp.zeros((environments, len(chart.lattice.origin)))
+        return Course(table, table > 0, zero + END, zero, no, no, no, zero + END, no, goals)
 
     def steer(
         self, chart: Chart, course: Course, here: Points, goals: Points, first: Array, roam: bool
@@ -120,12 +123,14 @@ class BreadthFirst(Part):
         node = jnp.where(near & on_node, course.successors[rows, course.node], course.node)
         done = near & (~on_node | (course.roaming & (node == END))) & (roam and self.roam)
         failed = jnp.where(late & on_node, course.node, course.masked.shape[1])
-        replan = first | late | done | course.stale
+        moved = distance(goals, course.goals) > chart.spacing
+        replan = first | late | done | moved | course.stale
         course = course._replace(
             masked=course.masked.at[rows, failed].set(True, mode="drop"),
             node=node,
             timer=jnp.where(near | replan, 0, course.timer) + 1,
-            roaming=(course.roaming | done) & ~first,
+            roaming=(course.roaming | done) & ~first & ~moved,
+            goals=jnp.where(replan[:, None], goals, course.goals),
             stale=jnp.zeros_like(first),
             cut_off=jnp.zeros_like(first),
             concluded=jnp.where(near | late, course.node, END),

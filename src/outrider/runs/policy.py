@@ -26,7 +26,7 @@ class Policy:
         self.reset()
 
     def reset(self) -> None:
-        self._memory = self._learner.blank_memory(self._weights, 1)
+        self._memory = self._learner.first_memory(self._weights, 1)
 
     def __call__(self, obs: Any) -> Any:
         vector = self._codec.encode(obs).astype(np.float32)

@@ -12,6 +12,7 @@ from outrider.agents.methods import PARTS
 from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError
 from outrider.core.random import seed_key
+from outrider.core.shaper import AbstractShaper
 from outrider.core.values import storable
 from outrider.runs.arrays import Arrays, restored
 from outrider.runs.policy import Policy
@@ -95,11 +96,18 @@ class Run:
     def acting_agent(self) -> AbstractAgent:
         """An agent with this run's learner. Bonuses and explorers play no part in acting."""
         record = self.record
+        # A shaper's settings can name functions, so none is ever set from the run's files.
         if self.agent is not None:
-            own = storable(self.agent.settings())
-            changed = {path: x for path, x in record.settings.items() if own.get(path) != x}
+            own, parts = storable(self.agent.settings()), self.agent.parts
+            changed = {
+                path: x
+                for path, x in record.settings.items()
+                if own.get(path) != x
+                and not isinstance(parts.get(path.split(".")[0]), AbstractShaper)
+            }
             return self.agent.configured(changed)
-        names = [name for name in record.parts if name not in record.bonuses]
+        unneeded = *record.bonuses, *(k for k, x in PARTS.items() if issubclass(x, AbstractShaper))
+        names = [name for name in record.parts if name not in unneeded]
         settings = record.settings
         if Decoupling.name in names:
             names = names[1:2]

@@ -37,12 +37,12 @@ class SarsaRS(AbstractLearnedPotential):
 
     name: ClassVar[str] = "sarsa-rs"
 
-    bins: Annotated[int, Meta(ge=1, le=MAX_STATES)] = static(3)
-    """Regions along each dimension, or with a `function`, in all."""
+    bins: Annotated[int, Meta(ge=1, le=MAX_STATES)] | None = static(None)
+    """Regions along each dimension, or with a `function`, in all; three by default."""
     dimensions: Dimensions | None = static(None)
     """By default the map's two."""
     groups: tuple[Annotated[int, Meta(ge=0, lt=MAX_STATES)], ...] = static(())
-    """The region of each value of a discrete observation."""
+    """The region of each value of a discrete observation, unless another setting is given."""
     function: Any = static(None)
     """From one observation to its region, from 0 to `bins - 1`."""
 
@@ -51,12 +51,20 @@ class SarsaRS(AbstractLearnedPotential):
             self.function = resolved(self.function, _SETTING)
         super().__post_init__()
 
+    @property
+    def _bins(self) -> int:
+        return self.bins or 3
+
+    @property
+    def _grouped(self) -> bool:
+        return bool(self.groups) and not (self.bins or self.dimensions or self.function)
+
     def init(self, spaces: Spaces, environments: int, key: PRNGKeyArray) -> LearnedState:
         dimensions = numbered(spaces, self.dimensions or map_dimensions(spaces))
-        states = self.bins ** len(dimensions)
+        states = self._bins ** len(dimensions)
         if self.function:
-            states = self.bins
-        elif self.groups:
+            states = self._bins
+        elif self._grouped:
             states = max(self.groups) + 1
             if spaces.reals or [x.size for x in spaces.categories] != [len(self.groups)]:
                 raise InputError("sarsa-rs.groups needs one entry for each discrete observation.")
@@ -71,14 +79,14 @@ class SarsaRS(AbstractLearnedPotential):
 
     def _region(self, aggregation: Aggregation, obs: Observations) -> Int[Array, " steps"]:
         if self.function:
-            return jnp.clip(applied(self.function, obs, _SETTING).astype(int), 0, self.bins - 1)
-        if self.groups:
+            return jnp.clip(applied(self.function, obs, _SETTING).astype(int), 0, self._bins - 1)
+        if self._grouped:
             return jnp.array(self.groups)[obs[:, 0].astype(int)]
         spaces, dimensions = aggregation.spaces, aggregation.dimensions
         ranges = tuple(_as_real(every_dimension(spaces)[number]) for number in dimensions)
         shares = unit_reals(ranges, along(spaces, dimensions, obs))
-        cell = jnp.clip(shares * self.bins, 0, self.bins - 1).astype(int)
-        strides = [math.prod([self.bins] * axis) for axis in range(len(dimensions))]
+        cell = jnp.clip(shares * self._bins, 0, self._bins - 1).astype(int)
+        strides = [math.prod([self._bins] * axis) for axis in range(len(dimensions))]
         return (cell * np.array([strides])).sum(-1)
 
 

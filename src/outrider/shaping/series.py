@@ -121,6 +121,10 @@ class AbstractGivenSubgoals(AbstractSubgoalShaper[State]):
         super().__post_init__()
         self.predicates = tuple(resolved(x, f"{self.name}.predicates") for x in self.predicates)
         if self.file is not None:
+            if self.dimensions and not self.series:
+                raise InputError(
+                    f"A file's header names its dimensions: drop {self.name}.dimensions."
+                )
             self.dimensions, self.series, self.places = read_subgoals(Path(self.file))
             self.file = None
         if sum(map(bool, (self.points, self.predicates, self.series))) > 1:
@@ -131,7 +135,7 @@ class AbstractGivenSubgoals(AbstractSubgoalShaper[State]):
             return None
         points = [self.points] if self.points else spaces.scenery and spaces.scenery.subgoals
         series = self.series or [[(*point, None) for point in listed] for listed in points or ()]
-        if not series or not series[0]:
+        if not series or not all(listed and all(listed) for listed in series):
             raise InputError(
                 f"{self.name} needs subgoals for this task. Set {self.name}.points, or click them "
                 f"with `outrider subgoals ENV` and set {self.name}.file."

@@ -76,6 +76,8 @@ def _cells(line: Line, delimiter: str) -> list[str]:
 
 def _columns(header: Line, delimiter: str) -> list[str | None]:
     names = [cell.casefold() for cell in _cells(header, delimiter)]
+    while names and not names[-1]:
+        names.pop()
     if all(name.lstrip("+-.")[:1].isdigit() for name in names if name):
         raise header.error("the header is missing. Name the columns, as in x,y,radius.")
     columns = [_ROLES.get(re.sub("[ -]", "_", name), name) for name in names]
@@ -89,9 +91,13 @@ def _without_remarks(columns: list[str | None], rows: list[list[str]]) -> list[s
     """A column of words alone is no dimension."""
     texts = ["".join(cell for row in rows for cell in row[n : n + 1]) for n in range(len(columns))]
     return [
-        column if column in (*_ROLES.values(), "x", "y") or re.search(r"\d", text) else None
+        column if column in (*_ROLES.values(), "x", "y") or not _is_words(text) else None
         for column, text in zip(columns, texts, strict=True)
     ]
+
+
+def _is_words(text: str) -> bool:
+    return bool(text) and not re.search(r"\d", text)
 
 
 def _record(line: Line, delimiter: str, columns: list[str | None]) -> dict[str, str]:

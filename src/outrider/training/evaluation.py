@@ -55,7 +55,7 @@ def _play(
         going = play.going & ~ended & (play.tick + 1 < cutoffs[:, None])
         return _Play(play.tick + 1, env, outcome.obs, memory, going, totals)
 
-    memory = jax.vmap(lambda own, _: learner.blank_memory(own, len(episodes)))(weights, seeds)
+    memory = jax.vmap(lambda own, _: learner.first_memory(own, len(episodes)))(weights, seeds)
     totals = {str(name): jnp.zeros(wanted.shape) for name in ("return", "length", "success")}
     play = _Play(jnp.int32(0), env, first, memory, wanted, totals)
     return jax.lax.while_loop(lambda play: play.going.any(), step, play).totals | {"start": first}

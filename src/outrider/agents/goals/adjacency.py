@@ -19,6 +19,7 @@ from outrider.core.values import Natural, Positive, PositiveInt, Widths
 from outrider.learners.hindsight import Episodes
 
 MAX_CELLS = 4096
+MIN_SIDE = 8
 PAIRS = 50_000
 NEAR, FAR = 1.0, 1.2
 
@@ -40,7 +41,7 @@ class Adjacency(Part):
     hidden: Widths = static((128, 128, 128))
     outputs: PositiveInt = static(32)
     cell: Positive = static(1.0)
-    """The width of a cell, which grows where the goals' box would hold more than 4,096."""
+    """The width of a cell, within what gives 8 a side and 4,096 in all."""
     steps: PositiveInt = 5
     interval: PositiveInt = 50_000
     """Steps between fits."""
@@ -81,7 +82,7 @@ class Adjacency(Part):
     def _shape(self, goal: Goal) -> np.ndarray:
         extent = np.subtract(goal.high, goal.low)
         most = max(int(MAX_CELLS ** (1 / goal.size) + 1e-9), 1)
-        return np.clip(np.round(extent / self.cell), 1, most).astype(int)
+        return np.clip(np.round(extent / self.cell), min(MIN_SIDE, most), most).astype(int)
 
     def _cells(self, goal: Goal, points: Array) -> tuple[Array, Array]:
         """Each point's cell: its centre and its number."""

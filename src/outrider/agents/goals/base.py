@@ -11,12 +11,12 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from outrider.core.errors import InputError
 from outrider.core.goal import Goal
 from outrider.core.learner import AbstractLearner, Diagnostics, Rewards
-from outrider.core.random import stream
+from outrider.core.random import seed_key, stream
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.learners.control_networks import Controller, Controls, Reader
 from outrider.learners.deterministic import Lesson
-from outrider.learners.hindsight import Places
+from outrider.learners.hindsight import Places, additions
 from outrider.learners.td3 import TD3, TD3State
 
 Points = Float[Array, "*batch goal"]
@@ -39,6 +39,10 @@ class GoalState(NamedTuple):
     @property
     def goal(self) -> Goal:
         return goal_of(self.low.brain.reader)
+
+    def key(self, clock: Clock) -> PRNGKeyArray:
+        """For what the planner does with a new step."""
+        return jax.random.fold_in(seed_key(self.low.brain.seed), ~clock.tick)
 
 
 class Guide(NamedTuple):
@@ -69,6 +73,7 @@ class AbstractGoalLearner(AbstractLearner[GoalState]):
     """Replay keeps the task's own goal and reward; each step's waypoint is in its record."""
 
     continuous: ClassVar[bool] = True
+    counts_steps: ClassVar[bool] = False
 
     low: TD3
 
@@ -101,6 +106,11 @@ class AbstractGoalLearner(AbstractLearner[GoalState]):
         """Its graph's positions, and further columns that describe them."""
         return None
 
+    def due(self, clock: Clock, after: int, interval: int) -> tuple[Array, Array]:
+        """Whether work is due that starts `after` steps past the warm-up, and the ticks since."""
+        since = clock.tick - (self.low.warmup + after) // self.copies
+        return (since >= 0) & (since % jnp.maximum(interval // self.copies, 1) == 0), since
+
     @property
     def copies(self) -> int:
         return self.low.copies
@@ -114,6 +124,10 @@ class AbstractGoalLearner(AbstractLearner[GoalState]):
                 f"{self.name} needs a task with Gymnasium's goal convention: a Dict of "
                 "observation, achieved_goal and desired_goal, and compute_reward. Else try td3."
             )
+        if added := additions(example):
+            raise InputError(f"{self.name} rewards its waypoints alone. Add {added[0]} to td3.")
+        if self.counts_steps and not (self.low.step_counts and self.low.goal_reward == "sparse"):
+            raise InputError(f"{self.name} measures ways by step_counts of a sparse goal_reward.")
         if self.low.goal_reward == "task":
             raise InputError("The task does not reward waypoints, so goal_reward cannot be task.")
         low = self.low.init(spaces, example, key)
@@ -161,7 +175,7 @@ class AbstractGoalLearner(AbstractLearner[GoalState]):
     def scores(self, weights: Guide, obs: Observations) -> Controls:
         return self.low.scores(weights.controller, obs)
 
-    def blank_memory(self, weights: Guide, environments: int) -> Any:
+    def first_memory(self, weights: Guide, environments: int) -> Any:
         return self.blank_course(weights, environments), jnp.ones(environments, bool)
 
     def exploit(

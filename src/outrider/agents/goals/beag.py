@@ -5,19 +5,25 @@ from pathlib import Path
 from typing import Any, final
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
-from outrider.agents.goals.base import AbstractGoalLearner, Aim, GoalState, Guide, Moment, visited
+from outrider.agents.goals.base import (
+    AbstractGoalLearner,
+    Aim,
+    GoalState,
+    Guide,
+    Moment,
+    visited,
+    waypoints,
+)
 from outrider.agents.goals.walker import DIGEST, read_walker, with_weights
 from outrider.core.errors import InputError
 from outrider.core.learner import Diagnostics
 from outrider.core.part import attached, static
-from outrider.core.random import seed_key
 from outrider.core.spaces import Spaces
 from outrider.core.steps import when
-from outrider.core.transition import Clock, Transition
+from outrider.core.transition import Batch, Clock, Transition
 from outrider.core.values import Natural, PositiveInt
 from outrider.learners.deterministic import Lesson
 from outrider.learners.td3 import TD3, TD3State
@@ -65,8 +71,8 @@ class BEAG(AbstractGoalLearner):
     def steer(self, guide: Guide, course: Course, now: Moment) -> tuple[Course, Aim]:
         here, goals = guide.goal.achieved(now.obs), guide.goal.desired(now.obs)
         training = now.warm is not None
-        course, waypoints = self.grid.steer(guide.planner, course, here, goals, now.first, training)
-        return course, Aim(waypoints)
+        course, aims = self.grid.steer(guide.planner, course, here, goals, now.first, training)
+        return course, Aim(aims)
 
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> GoalState:
         return self._with_walker(super().init(spaces, example, key))
@@ -74,18 +80,25 @@ class BEAG(AbstractGoalLearner):
     def track(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
         if self.walker and not self.pretrained:
             raise InputError(f"learner.walker takes a run's folder, not the name {self.walker!r}.")
-        key = jax.random.fold_in(seed_key(state.low.brain.seed), ~clock.tick)
-        since = clock.tick - (self.low.warmup + self.trust_after) // self.copies
-        review = (since > 0) & (since % jnp.maximum(self.review_interval // self.copies, 1) == 0)
+        key, (due, since) = (
+            state.key(clock),
+            self.due(clock, self.trust_after, self.review_interval),
+        )
         counted = jnp.where((since > 0) | state.course.succeeded, state.course.concluded, -1)
         course = state.course._replace(concluded=counted)
-        chart, course = self.grid.learn(state.planner, course, review, key)
+        chart, course = self.grid.learn(state.planner, course, due & (since > 0), key)
 
         def credit(chart: Chart) -> Chart:
             visits = state.goal.achieved(visited(state, clock, CREDITED_VISITS, key))
             return self.grid.credited(chart, visits)
 
         return self._with_walker(GoalState(state.low, when(since == 0, credit, chart), course))
+
+    def sample(self, state: GoalState, clock: Clock, key: PRNGKeyArray) -> Batch:
+        """The low level must learn to come as near as the grid asks."""
+        reach = self.low.reach(state.low.brain.reader.spaces)
+        radius = None if self.low.radius else jnp.minimum(state.planner.radius, reach)
+        return self.low.sample(state.low, clock, key, waypoints, radius)
 
     def improve(self, state: GoalState, lesson: Lesson) -> tuple[GoalState, Any]:
         return (state, jnp.zeros(())) if self.walker else super().improve(state, lesson)

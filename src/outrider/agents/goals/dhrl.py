@@ -1,6 +1,6 @@
 """DHRL."""
 
-from typing import Any, NamedTuple, final
+from typing import Any, ClassVar, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
@@ -18,10 +18,9 @@ from outrider.agents.goals.base import (
 )
 from outrider.agents.goals.high_level import HighLevel, Leg, having_seen
 from outrider.agents.goals.roadmap import Roadmap, Ruler
-from outrider.core.errors import InputError
 from outrider.core.goal import distance
 from outrider.core.part import filled, static
-from outrider.core.random import seed_key, stream
+from outrider.core.random import stream
 from outrider.core.spaces import Spaces
 from outrider.core.steps import for_each, when
 from outrider.core.transition import Clock, Transition
@@ -70,6 +69,8 @@ class DHRL(AbstractGoalLearner):
     not each time it is replayed.
     """
 
+    counts_steps: ClassVar[bool] = True
+
     low: TD3 = TD3(environments=8, warmup=4000, updates=2, step_counts=True, floor=80)
     high: HighLevel = HighLevel(interval=40, step_counts=True, floor=80, update_every=4)
     graph_after: Natural = 45_000
@@ -90,10 +91,6 @@ class DHRL(AbstractGoalLearner):
     """Swap a training goal that the graph already reaches for a place near a far node."""
 
     def new_planner(self, spaces: Spaces, low: TD3State, key: PRNGKeyArray) -> Planner:
-        if not self.low.step_counts or self.low.goal_reward != "sparse":
-            raise InputError(
-                "dhrl measures ways in steps: its low level needs step_counts, sparse."
-            )
         counters = self.low.new_critics(low.brain.reader, spaces.controls, stream(key, "counters"))
         return Planner(self.high.new(spaces, key), counters, Roadmap.empty(spaces, self.landmarks))
 
@@ -128,8 +125,7 @@ class DHRL(AbstractGoalLearner):
 
     def track(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
         high, counters, roadmap = state.planner
-        since = clock.tick - (self.low.warmup + self.graph_after) // self.copies
-        due = (since >= 0) & (since % jnp.maximum(self.graph_interval // self.copies, 1) == 0)
+        due, _ = self.due(clock, self.graph_after, self.graph_interval)
         roadmap = when(due, lambda _: self._roadmap(state, clock), roadmap)
         return state._replace(planner=Planner(having_seen(high, step), counters, roadmap))
 
@@ -179,8 +175,8 @@ class DHRL(AbstractGoalLearner):
         return Ruler(guide.controller, Critics(guide.controller.reader, guide.planner[1]))
 
     def _roadmap(self, state: GoalState, clock: Clock) -> Roadmap:
-        ruler, key = self._ruler(self.weights(state)), seed_key(state.low.brain.seed)
-        samples = visited(state, clock, self.samples, jax.random.fold_in(key, ~clock.tick))
+        ruler = self._ruler(self.weights(state))
+        samples = visited(state, clock, self.samples, state.key(clock))
         places = state.goal.achieved(samples)
         picks, gaps = farthest_points(
             lambda n: ruler(samples[n][None], places), self.samples, self.landmarks

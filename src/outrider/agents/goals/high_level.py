@@ -4,7 +4,6 @@ from typing import Annotated, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 from msgspec import Meta
 
@@ -51,8 +50,7 @@ class HighLevel(AbstractDeterministic):
 
     def new(self, spaces: Spaces, key: PRNGKeyArray) -> Brain:
         assert spaces.goal is not None
-        unit = np.subtract(spaces.goal.high, spaces.goal.low).max() / 4
-        return self.brain(spaces, spaces.goal.size, unit, key)
+        return self.brain(spaces, spaces.goal.size, spaces.goal.extent / 4, key)
 
     def blank_leg(self, goal: Goal, environments: int) -> Leg:
         return Leg(jnp.zeros((environments, goal.size)), jnp.zeros(environments, int))
@@ -69,13 +67,13 @@ class HighLevel(AbstractDeterministic):
     def subgoal(self, goal: Goal, obs: Observations, action: Controls) -> Points:
         if self.span is None:
             return goal.from_unit(action)
-        return goal.achieved(obs) + self.span * action
+        return goal.achieved(obs) + jnp.minimum(self.span, goal.extent) * action
 
     def action(self, goal: Goal, obs: Observations, subgoal: Points) -> Controls:
         """The action that chooses `subgoal`, or the nearest that there is."""
         if self.span is None:
             return jnp.clip(goal.unit(subgoal), -1, 1)
-        return jnp.clip((subgoal - goal.achieved(obs)) / self.span, -1, 1)
+        return jnp.clip((subgoal - goal.achieved(obs)) / jnp.minimum(self.span, goal.extent), -1, 1)
 
     def legs(self, memory: Episodes, clock: Clock, key: PRNGKeyArray) -> Legs:
         places = memory.draw(clock.tick, self.batch_size, key)

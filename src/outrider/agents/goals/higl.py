@@ -13,7 +13,7 @@ from outrider.bonuses.distillation import Distillation
 from outrider.bonuses.rnd import RND
 from outrider.core.goal import distance
 from outrider.core.part import static
-from outrider.core.random import seed_key, stream
+from outrider.core.random import stream
 from outrider.core.spaces import Spaces
 from outrider.core.steps import when
 from outrider.core.transition import Clock, Observations, Transition
@@ -76,10 +76,9 @@ class HIGL(AbstractCorrected):
 
     def track(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
         state = super().track(state, step, clock)
-        guidance, since = state.planner.extra, clock.tick - self.low.warmup // self.copies
-        key = jax.random.fold_in(seed_key(state.low.brain.seed), ~clock.tick)
+        guidance, key = state.planner.extra, state.key(clock)
         embedding = when(
-            (since >= 0) & (since % jnp.maximum(self.adjacency.interval // self.copies, 1) == 0),
+            self.due(clock, 0, self.adjacency.interval)[0],
             lambda old: self.adjacency.fitted(old, state.goal, state.low.memory, clock.tick, key),
             guidance.embedding,
         )
@@ -96,6 +95,7 @@ class HIGL(AbstractCorrected):
             guidance, obs = self._with_novelty(state, old.extra, own, key), own.first.obs
             landmarks = self.chosen(state, guidance, clock, stream(key, "landmarks"))
             shift = jnp.where(clock.tick >= self.shift_after // self.copies, self.shift, 0)
+            shift = jnp.minimum(shift, goal.extent / 4)
             wanted = shifted(goal.achieved(obs), self.next_landmarks(state, landmarks, obs), shift)
 
             def pull(controller: Controller, actions: Controls) -> Array:

@@ -1,6 +1,6 @@
 """PIG."""
 
-from typing import Any, NamedTuple, final
+from typing import Any, ClassVar, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +16,9 @@ from outrider.agents.goals.base import (
     visited,
 )
 from outrider.agents.goals.roadmap import Roadmap, Ruler
-from outrider.core.errors import InputError
 from outrider.core.goal import Goal, distance
 from outrider.core.part import static
-from outrider.core.random import seed_key, stream
+from outrider.core.random import stream
 from outrider.core.spaces import Spaces
 from outrider.core.steps import for_each, when
 from outrider.core.transition import Batch, Clock, Observations, Transition
@@ -62,6 +61,8 @@ class PIG(AbstractGoalLearner):
     for; their code pairs it with the relabelled one.
     """
 
+    counts_steps: ClassVar[bool] = True
+
     low: TD3 = TD3(
         environments=8,
         warmup=4000,
@@ -91,8 +92,6 @@ class PIG(AbstractGoalLearner):
     """It skips a waypoint with probability this over the imitation loss."""
 
     def new_planner(self, spaces: Spaces, low: TD3State, key: PRNGKeyArray) -> Planner:
-        if not self.low.step_counts or self.low.goal_reward != "sparse":
-            raise InputError("pig measures ways in steps: its low level needs step_counts, sparse.")
         return Planner(Roadmap.empty(spaces, self.landmarks), jnp.ones(()))
 
     def guiding(self, state: GoalState) -> tuple[Planner, Any]:
@@ -126,13 +125,11 @@ class PIG(AbstractGoalLearner):
         return course, Aim(waypoints, Note(goals, paths))
 
     def track(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
-        since = clock.tick - (self.low.warmup + self.graph_after) // self.copies
-        due = (since >= 0) & (since % jnp.maximum(self.graph_interval // self.copies, 1) == 0)
+        due, _ = self.due(clock, self.graph_after, self.graph_interval)
 
         def rebuilt(_: Roadmap) -> Roadmap:
             brain, used = state.low.brain, jnp.ones(self.landmarks, bool)
-            key = jax.random.fold_in(seed_key(brain.seed), ~clock.tick)
-            samples = visited(state, clock, max(self.samples, self.landmarks), key)
+            samples = visited(state, clock, max(self.samples, self.landmarks), state.key(clock))
             states = samples[spread_out(state.goal.achieved(samples), self.landmarks)]
             ruler = Ruler(brain.controller, brain.judges)
             return Roadmap.of(ruler, states, used, lambda lengths: cut(lengths, self.cutoff))

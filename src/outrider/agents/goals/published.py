@@ -86,6 +86,7 @@ def _pig(low: Settings, arm: bool, episode: int, torque: int) -> Settings:
         **{"actor_learning_rate": 2e-4, "learning_rate": 2e-4, "floor": 100.0},
         **{"actor_interval": 1, "target_interval": 3, "tau": 0.01, "target_noise": 0.0},
         **{"updates": 200, "update_interval": episode, "warmup": 0, "noise": 0.2},
+        **{"random_share": 0.0, "action_cost": 0.0},
         **{"relabel": 5 / 6, "relabel_window": 50 if arm else 200, "radius": 0.25 if arm else 0.1},
     }
     sizes = (80, 200, 4.0, 1e-4) if arm else (400, 500, 38.0, 1e-3)

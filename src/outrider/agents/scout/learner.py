@@ -86,6 +86,11 @@ class Scout(AbstractLearner[ScoutState]):
         states = math.inf if spaces.reals else math.prod(c.size for c in spaces.categories)
         wanted = states > nodes and spaces.inputs - len(spaces.reals) <= MAX_NETWORK_INPUTS
         network = "network" in self.policies and (wanted or len(self.policies) == 1)
+        if not network and (added := [name for name in example.record if name != "learner"]):
+            raise InputError(
+                f"scout solves a task this small in tables, exactly, so {added[0]} would have no "
+                "effect. Leave it out, or try sarsa or dqn."
+            )
         layout = Layout(len(spaces.reals), network, states > nodes or spaces.width > 1)
         atlas = Atlas.empty(spaces, int(min(nodes, max(2 * states, 16))))
         return ScoutState(
