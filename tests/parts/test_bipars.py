@@ -79,6 +79,7 @@ class Topple(AbstractBonus[None]):
         return jnp.full_like(steps.reward, -2)
 
 
+@pytest.mark.long
 def test_bipars_turns_a_harmful_shaping_reward_down():
     def run(rate):
         agent = Agent(DQN(), BiPaRS(learning_rate=rate), Topple(fade=0))

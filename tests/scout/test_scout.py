@@ -28,6 +28,7 @@ def test_hallway_is_solved_past_the_local_optimum():
     assert score(HALL, {"learner.arbiter.learning": 0}, episodes=2000) < 1
 
 
+@pytest.mark.long
 def test_mountain_car_in_other_units_with_useless_sensors():
     def odd_car():
         random, env = np.random.default_rng(0), gymnasium.make("MountainCar-v0")

@@ -47,6 +47,8 @@ class Course(NamedTuple):
     timer: Int[Array, " environments"]
     roaming: Bool[Array, " environments"]
     """The goal is reached, and the rest of the episode goes to untried nodes."""
+    resting: Bool[Array, " environments"]
+    """No untried node is within reach either, so it stays at the goal."""
     stale: Bool[Array, " environments"]
     cut_off: Bool[Array, " environments"]
     """Whether the episode has just begun with no route but through blocked nodes."""
@@ -111,7 +113,7 @@ class BreadthFirst(Part):
         table = jnp.zeros((environments, len(chart.lattice.spacings)), int)
         zero, no = jnp.zeros(environments, int), jnp.zeros(environments, bool)
         goals = jnp.zeros((environments, len(chart.lattice.origin)))
-        return Course(table, table > 0, zero + END, zero, no, no, no, zero + END, no, goals)
+        return Course(table, table > 0, zero + END, zero, no, no, no, no, zero + END, no, goals)
 
     def steer(
         self, chart: Chart, course: Course, here: Points, goals: Points, first: Array, roam: bool
@@ -122,6 +124,7 @@ class BreadthFirst(Part):
         late = ~first & ~near & (course.timer > self.timeout)
         node = jnp.where(near & on_node, course.successors[rows, course.node], course.node)
         done = near & (~on_node | (course.roaming & (node == END))) & (roam and self.roam)
+        done &= ~course.resting
         failed = jnp.where(late & on_node, course.node, course.masked.shape[1])
         moved = distance(goals, course.goals) > chart.spacing
         replan = first | late | done | moved | course.stale
@@ -131,6 +134,7 @@ class BreadthFirst(Part):
             timer=jnp.where(near | replan, 0, course.timer) + 1,
             roaming=(course.roaming | done) & ~first & ~moved,
             goals=jnp.where(replan[:, None], goals, course.goals),
+            resting=course.resting & ~first & ~moved,
             stale=jnp.zeros_like(first),
             cut_off=jnp.zeros_like(first),
             concluded=jnp.where(near | late, course.node, END),
@@ -185,11 +189,12 @@ class BreadthFirst(Part):
         self, chart: Chart, course: Course, n: Array, here: Array, goal: Array, first: Array
     ) -> Course:
         lattice, link = chart.lattice, chart.spacing / 2
+        detour = link * TOLL / 2
         masked, roaming = course.masked[n] & ~first, course.roaming[n]
         from_here, to_goal = (distance(lattice.positions, x[None]) for x in (here, goal))
         # A goal that no node is near is approached from the nearest that can be reached.
         exits = jnp.where(to_goal < chart.spacing, link, link * DISCONNECTED + TOLL * to_goal)
-        exits = jnp.where(roaming, jnp.where(lattice.untried, 0, exits + link * TOLL / 2), exits)
+        exits = jnp.where(roaming, jnp.where(lattice.untried, 0, exits + detour), exits)
         blocked = lattice.blocked(self.patience)
         tolls = link * TOLL * (masked | blocked) + self.clearance * lattice.beside(blocked)
         routes = shortest_paths(lattice.lengths, exits, lattice.neighbours, tolls)
@@ -200,6 +205,7 @@ class BreadthFirst(Part):
             successors=course.successors.at[n].set(routes.successors),
             masked=course.masked.at[n].set(masked),
             node=course.node.at[n].set(node),
+            resting=course.resting.at[n].set(course.resting[n] | (roaming & (cost >= detour))),
             cut_off=course.cut_off.at[n].set(first & (cost >= link * TOLL)),
         )
 

@@ -20,6 +20,10 @@ MAX_BRIDGED = 32
 MIN_CUTOFF = 1000
 
 
+def episode_cutoff(asked: int | None, time_limit: int | None, longest: Any) -> Any:
+    return asked or time_limit or np.maximum(longest, MIN_CUTOFF)
+
+
 class _Play(NamedTuple):
     tick: Int[Array, ""]
     env: Any
@@ -81,7 +85,7 @@ class Evaluator:
     ) -> Arrays:
         """Play `counts` episodes for each seed, and return one row for each episode."""
         cutoffs = np.zeros_like(self._seeds)
-        cutoffs[:] = cutoff or self._time_limit or np.maximum(longest, MIN_CUTOFF)
+        cutoffs[:] = episode_cutoff(cutoff, self._time_limit, longest)
         numbers = np.arange(-(-counts.max() // self._width) * self._width, dtype=np.int32)
         wanted = numbers[None] < counts[:, None]
         rounds = []

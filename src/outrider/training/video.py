@@ -16,7 +16,7 @@ from outrider.envs.task import Env, Task
 from outrider.runs.comparison import Comparison
 from outrider.runs.files import write_atomically
 from outrider.runs.run import Run
-from outrider.training.evaluation import MIN_CUTOFF
+from outrider.training.evaluation import episode_cutoff
 from outrider.training.retest import NOTHING_TRAINED, longest_episodes, reopened
 
 MODE = "rgb_array"
@@ -106,8 +106,8 @@ def _episode(run: Run, task: Task, env: gymnasium.Env) -> Iterator[np.ndarray]:
     """The first frame, and one after each step."""
     obs, _ = env.reset(seed=run.seeds[0])
     yield _frame(env, task.record.name)
-    policy, limit = run.policy(), run.record.protocol.evaluation_steps or task.record.time_limit
-    for _ in range(limit or max(longest_episodes(run)[0], MIN_CUTOFF)):
+    policy, asked = run.policy(), run.record.protocol.evaluation_steps
+    for _ in range(episode_cutoff(asked, task.record.time_limit, longest_episodes(run)[0])):
         obs, _, terminated, truncated, _ = env.step(policy(obs))
         yield _frame(env, task.record.name)
         if terminated or truncated:
