@@ -84,6 +84,9 @@ class BreadthFirst(Part):
     """Room for nodes; by default for the grid and as many again, plus 1,000."""
     clearance: NonNegative = 0.0
     """How long a detour is worth it to avoid a node beside a blocked one. The paper has none."""
+    skips: bool = True
+    """Where the only route starts at a masked node that is known to be passable, head for the next.
+    The paper tries the same node again, and can stick at a corner for the whole episode."""
     roam: bool = static(True)
     random_nodes: Annotated[int, Meta(ge=2, le=USUAL_NODES)] | None = static(None)
     """The ablation: this many uniform points in place of the grid, never refined."""
@@ -201,6 +204,8 @@ class BreadthFirst(Part):
         linked = (from_here < chart.spacing) | (from_here == from_here.min())
         direct = jnp.where((distance(here, goal) < chart.spacing) & ~roaming, link, jnp.inf)
         node, cost = routes.entry(jnp.where(linked, link, jnp.inf), direct)
+        skipped = self.skips & (node != END) & masked[node] & (lattice.successes[node] > 0)
+        node = jnp.where(skipped, routes.successors[node], node)
         return course._replace(
             successors=course.successors.at[n].set(routes.successors),
             masked=course.masked.at[n].set(masked),

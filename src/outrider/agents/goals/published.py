@@ -37,7 +37,7 @@ def published(words: tuple[str, ...], task: str | None) -> Settings:
     if method == "beag":
         grid = {"timeout": 20, "radius": 0.1} if arm else {"timeout": 100, "radius": 0.5}
         reviews = under("", trust_after=0, review_interval=5 * EPOCH * episode)
-        return settings | under("grid", patience=3, clearance=0.0, **grid) | reviews
+        return settings | under("grid", patience=3, clearance=0.0, skips=False, **grid) | reviews
     high = shared | {"interval": 10 if arm else 40, "noise": 0.1 if arm else 2 / 12}
     return (
         settings

@@ -55,7 +55,8 @@ GOAL_TASKS: dict[str, dict[str, Settings]] = {
     "beag": {
         POINT: _low(POINT) | under("grid", timeout=20) | under("", trust_after=4000),
         # Reach and clearance keep its legs off the walls, where it flips over.
-        ANT: _low(ANT, gamma=0.98, floor=50.0) | under("grid", radius=0.8, clearance=3.0),
+        ANT: _low(ANT, gamma=0.98, floor=50.0)
+        | under("grid", radius=0.8, clearance=3.0, skips=False),
         REACHER: _low(REACHER, sight=None)
         | under("grid", spacing=0.4, margin=0.0, radius=0.2, timeout=20)
         | under("", review_interval=7500),
