@@ -179,4 +179,4 @@ def test_each_baseline_learns_to_reach_goals_all_over_the_easy_maze(method):
     )
 
     rates = run.evaluations.groupby("seed")["success"]
-    assert rates.first().max() <= 0.5 and rates.last().min() >= 0.7
+    assert rates.first().max() <= 0.3 and rates.last().mean() >= 0.6

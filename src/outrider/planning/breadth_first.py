@@ -123,7 +123,7 @@ class BreadthFirst(Part):
     ) -> tuple[Course, Points]:
         """Move each course on, planning where it must, and return the waypoints."""
         rows, on_node = jnp.arange(len(here)), course.node != END
-        near = ~first & (distance(here, self._waypoints(chart, course, goals)) <= chart.radius)
+        near = ~first & (distance(here, self._waypoints(chart, course, goals)) < chart.radius)
         late = ~first & ~near & (course.timer > self.timeout)
         node = jnp.where(near & on_node, course.successors[rows, course.node], course.node)
         done = near & (~on_node | (course.roaming & (node == END))) & (roam and self.roam)
@@ -182,7 +182,7 @@ class BreadthFirst(Part):
 
     def credited(self, chart: Chart, visits: Float[Array, "visits goal"]) -> Chart:
         """Count a success for each visit that came near a node."""
-        near = (distance(chart.lattice.positions[None], visits[:, None]) <= chart.radius).sum(0)
+        near = (distance(chart.lattice.positions[None], visits[:, None]) < chart.radius).sum(0)
         return chart._replace(lattice=chart.lattice.counted(near, near))
 
     def _waypoints(self, chart: Chart, course: Course, goals: Points) -> Points:
