@@ -165,9 +165,7 @@ def test_beag_passes_the_bottleneck_by_refining_and_its_walker_and_policy_carry_
         obs, *_, info = env.step(policy(obs))
     assert info["success"]
     with pytest.raises(InputError, match="another robot"):
-        job(
-            "outrider/PointMaze-v0", "beag", settings=frozen | {"learner.low.hidden": (8,)}
-        ).seed_bytes()
+        job("outrider/AntMaze-v0", "beag", settings=frozen).seed_bytes()
 
 
 @pytest.mark.long

@@ -55,8 +55,8 @@ class BEAG(AbstractGoalLearner):
         self.walker = str(self.walker) if isinstance(self.walker, Path) else self.walker
         super().__post_init__()
         if self.walker and not self.walker.startswith(DIGEST):
-            self.walker, self.pretrained = read_walker(Path(self.walker))
-            self.low = dataclasses.replace(self.low, warmup=0, updates=0)
+            self.walker, self.pretrained, settings = read_walker(Path(self.walker))
+            self.low = dataclasses.replace(self.low, **settings)
             self.trust_after = 0
 
     def new_planner(self, spaces: Spaces, low: TD3State, key: PRNGKeyArray) -> Chart:
