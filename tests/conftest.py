@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -7,6 +8,7 @@ import pytest
 os.environ["PJRT_NPROC"] = "1"
 os.environ["JAX_CPU_ENABLE_ASYNC_DISPATCH"] = "false"
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+os.environ["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"  # pytest's deep stacks slow lowering
 if "OUTRIDER_TEST_CACHE" not in os.environ:
     _cache = tempfile.TemporaryDirectory(prefix="outrider-tests-")
     os.environ["OUTRIDER_TEST_CACHE"] = _cache.name
@@ -25,6 +27,12 @@ def _optimised_if_marked(request, monkeypatch):
     if request.node.get_closest_marker("long"):
         options = {name: x for name, x in _OPTIMISED.items() if name in compiler.RUN_ONCE}
         monkeypatch.setattr(compiler, "CPU_OPTIONS", compiler.CPU_OPTIONS | options)
+
+
+def pytest_collection_finish():
+    # Tracing makes many objects and little garbage.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def pytest_unconfigure():

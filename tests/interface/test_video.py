@@ -72,7 +72,7 @@ def test_the_command_prints_its_table_and_films_the_policy(folder, tmp_path, cap
 def test_an_episode_without_a_time_limit_is_cut(folder, tmp_path, monkeypatch):
     run = outrider.load(folder)
     run.record = replace(run.record, protocol=replace(run.record.protocol, evaluation_steps=None))
-    monkeypatch.setattr(video, "MIN_CUTOFF", 3)
+    monkeypatch.setattr("outrider.training.evaluation.MIN_CUTOFF", 3)
     film(run, tmp_path / "a.GIF", FourRoomsEnv)
     assert (tmp_path / "a.GIF").read_bytes().startswith(b"GIF")
     assert len(frames_in(tmp_path / "a.GIF")) == 1 + 3

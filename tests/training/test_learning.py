@@ -44,8 +44,7 @@ def test_directed_exploration_beats_plain_dqn_on_mountain_car(addition, plain_dq
     assert greedy_return("MountainCar-v0", f"dqn+{addition}", 15_000) > plain_dqn + 20
 
 
-@pytest.mark.parametrize("addition", ["boltzmann", "entropy", "ucb"])
-def test_choosing_by_value_loses_less_than_plain_dqn_beside_a_cliff(addition):
+def test_choosing_by_value_loses_less_than_plain_dqn_beside_a_cliff():
     def reward(method):
         limit = {"max_episode_steps": 200}
         run = train(
@@ -53,7 +52,9 @@ def test_choosing_by_value_loses_less_than_plain_dqn_beside_a_cliff(addition):
         )
         return trim_mean(run.episodes.groupby("seed")["return"].sum(), 0.25)
 
-    assert reward(f"dqn+{addition}") > reward("dqn") + 2000
+    plain = reward("dqn")
+    for addition in ("boltzmann", "entropy", "ucb"):
+        assert reward(f"dqn+{addition}") > plain + 2000, addition
 
 
 def test_planning_speeds_dyna_q_up():
