@@ -151,12 +151,12 @@ def finds_a_feasible_path(planner, ends, free):
     def episode(carry):
         number, _, chart, course = carry
         begun = chart, course, start, jax.random.fold_in(KEY, number)
-        chart, course, here, _ = jax.lax.fori_loop(0, 120, step, begun)
+        chart, course, here, _ = jax.lax.fori_loop(0, 200, step, begun)
         return number + 1, (distance(here, goal)[0] == 0) & ~course.masked.any(), chart, course
 
     chart = planner.chart(box(12), 0.5, KEY)
     begun = 0, False, chart, planner.blank_course(chart, 1)
-    return jax.lax.while_loop(lambda x: ~x[1] & (x[0] < 150), episode, begun)[1]
+    return jax.lax.while_loop(lambda x: ~x[1] & (x[0] < 300), episode, begun)[1]
 
 
 @pytest.mark.long

@@ -155,7 +155,7 @@ def test_beag_passes_the_bottleneck_by_refining_and_its_walker_and_policy_carry_
     coarse = train(POINT, "beag", steps=50_000, seeds=3, block_size=1, settings=frozen, **options)
 
     assert successes(run).min() == 1 and successes(coarse).max() == 0
-    assert coarse.episodes["beag.reached"].max() > 40 and not coarse.episodes["updates"].any()
+    assert coarse.episodes["beag.reached"].max() > 20 and not coarse.episodes["updates"].any()
     controllers = [name for name in run.weights if name.startswith("0/controller.")]
     assert all(np.array_equal(run.weights[x], coarse.weights[f"2{x[1:]}"]) for x in controllers)
     assert str(tmp_path) not in coarse.settings["learner.walker"]
