@@ -1,6 +1,7 @@
 """BEAG's time on the Ant, over that of its bare physics and its matrix products on one core."""
 
 import itertools
+import os
 import time
 
 import gymnasium
@@ -60,7 +61,10 @@ def operations_a_second() -> float:
 
 
 def ratio() -> float:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # the worker inherits it
     run = outrider.train(ANT, "beag", steps=STEPS, evaluations=0, workers=1, progress=False)
+    os.sched_setaffinity(0, cores)
     (block,) = run.record.blocks
     with threadpool_limits(1):
         rate = operations_a_second()

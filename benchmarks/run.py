@@ -111,7 +111,6 @@ def scout(options: Options) -> list[Target]:
 
 
 def td3(options: Options) -> list[Target]:
-    """Pendulum has no compiled twin here, so Outrider steps Gymnasium's and Rejax its own."""
     work = Work("td3", "Pendulum-v1", TD3, 30_000, options)
     timings = work.race(
         {
@@ -125,12 +124,12 @@ def td3(options: Options) -> list[Target]:
 
 
 def pinball(options: Options) -> list[Target]:
-    """Under a budget of episodes, in which some seeds take many times the steps of others."""
+    """One arm of the study: a budget of episodes, in which seeds differ many times in steps."""
     targets = []
     for method in ("fourier-ac", "fourier-ac+subgoals"):
         with tempfile.TemporaryDirectory() as out:
             words = f"train outrider/Pinball-v0 --method {method} --episodes 200 --evaluations 0"
-            flags = "--seeds", str(options.seeds), "--out", out
+            flags = "--seeds", "100", "--out", out
             seconds = timed(Process([*OUTRIDER, *words.split(), *flags])).seconds
             steps = pd.read_parquet(Path(out, "episodes.parquet"))["length"].sum()
         targets.append(Target(f"{method}, steps a second", steps / seconds, 200_000))

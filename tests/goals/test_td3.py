@@ -146,6 +146,19 @@ def test_hindsight_is_what_lets_td3_reach_sparse_goals():
     assert mean_return(0.8).min() > -35 > mean_return(0).max()
 
 
+def test_the_compiled_pendulum_steps_as_gymnasiums():
+    task, random = open_task("Pendulum-v1"), np.random.default_rng(0)
+    env, twin = task.make().unwrapped, task.dynamics
+    advance = jax.jit(twin.advance)
+    for angle, spin, control in random.uniform([-9, -8, -1], [9, 8, 1], (100, 3)):
+        env.state, action = np.array([angle, spin]), np.float32([control])
+        state, reward, _ = advance(env.state, action, KEY)
+
+        obs, expected, *_ = env.step(task.record.codec.decode(action))
+
+        np.testing.assert_allclose([*twin.observe(state), reward], [*obs, expected], atol=1e-4)
+
+
 def test_the_goal_convention_is_read_from_a_foreign_environment():
     gymnasium.register_envs(pytest.importorskip("gymnasium_robotics"))
 

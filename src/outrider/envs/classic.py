@@ -50,6 +50,24 @@ class CartPole(AbstractDynamics):
 
 
 @final
+class Pendulum(AbstractDynamics):
+    """The state is the angle from upright and its velocity. A control of one is a torque of two."""
+
+    def start(self, key: PRNGKeyArray) -> Array:
+        return jax.random.uniform(key, (2,), minval=-1) * jnp.array([jnp.pi, 1])
+
+    def advance(self, state: Array, action: Array, key: PRNGKeyArray) -> Step:
+        (angle, spin), torque, seconds = state, 2 * action[0], 0.05
+        wrapped = (angle + jnp.pi) % (2 * jnp.pi) - jnp.pi
+        cost = wrapped**2 + 0.1 * spin**2 + 0.001 * torque**2
+        spin = jnp.clip(spin + seconds * (15 * jnp.sin(angle) + 3 * torque), -8, 8)
+        return jnp.stack([angle + seconds * spin, spin]), -cost, jnp.array(False)
+
+    def observe(self, state: Array) -> Array:
+        return jnp.stack([jnp.cos(state[0]), jnp.sin(state[0]), state[1]])
+
+
+@final
 class Acrobot(AbstractDynamics):
     """Sutton (1996), with the book's equations. The state is two angles and their velocities."""
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from outrider.core.spaces import Category, Real
-from outrider.envs.classic import Acrobot, CartPole, MountainCar
+from outrider.envs.classic import Acrobot, CartPole, MountainCar, Pendulum
 from outrider.envs.compiled import AbstractDynamics
 from outrider.envs.success import Rule
 from outrider.envs.tabular import Tabular
@@ -98,6 +98,9 @@ KNOWN = {
     ),
     "gymnasium.envs.classic_control.acrobot.AcrobotEnv": Known(
         "terminated", lambda env: {"reals": _ACROBOT, "map_axes": (1, 4)}, lambda env: Acrobot()
+    ),
+    "gymnasium.envs.classic_control.pendulum.PendulumEnv": Known(
+        "rewarded", twin=lambda env: Pendulum() if env.g == 10 else None
     ),
     "gymnasium.envs.box2d.lunar_lander.LunarLander": Known(
         "rewarded", lambda env: {"reals": _LANDER}
