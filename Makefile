@@ -7,7 +7,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[box2d,mujoco,video,dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[box2d,mujoco,onnx,ray,sb3,tensorboard,video,dev]'
 	touch $@
 
 demo: install

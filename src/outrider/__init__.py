@@ -4,15 +4,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from outrider import envs
-from outrider.api import compare, evaluate, load, report, study, summary, train
+from outrider.api import compare, diagnose, evaluate, export, load, report, study, summary, train
 from outrider.core.errors import InputError, OutriderError, TrainingError
 
 if TYPE_CHECKING:
     from outrider.agents import Agent, Decoupled
+    from outrider.core.bonus import AbstractBonus
     from outrider.runs.comparison import Comparison
     from outrider.runs.run import Run
 
 __all__ = [
+    "AbstractBonus",
     "Agent",
     "Comparison",
     "Decoupled",
@@ -21,8 +23,10 @@ __all__ = [
     "Run",
     "TrainingError",
     "compare",
+    "diagnose",
     "envs",
     "evaluate",
+    "export",
     "load",
     "report",
     "study",
@@ -32,6 +36,7 @@ __all__ = [
 
 # These import JAX, which `outrider --help` has no use for.
 _LAZY = {
+    "AbstractBonus": "core.bonus",
     "Agent": "agents",
     "Decoupled": "agents",
     "Comparison": "runs.comparison",

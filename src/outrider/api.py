@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from outrider.core.errors import InputError
-from outrider.core.values import NonNegative, PositiveInt, checked
+from outrider.core.values import NonNegative, PositiveInt, Processes, checked
 from outrider.studies.seeds import Seeds, seed_numbers
 from outrider.studies.workers import pool
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from outrider.agents.methods import Method
     from outrider.core.agent import AbstractAgent
+    from outrider.diagnosis import Diagnosis
     from outrider.envs.task import Env
     from outrider.runs.comparison import Comparison
     from outrider.runs.run import Run
@@ -45,7 +46,9 @@ def train(
     compiled: bool = True,
     workers: int | None = None,
     block_size: int | None = None,
+    parallel: int = 0,
     progress: bool = True,
+    tensorboard: bool = False,
     checkpoint_seconds: float = CHECKPOINT_SECONDS,
     **measurements: Any,
 ) -> "Run":
@@ -54,17 +57,18 @@ def train(
     `env` is a Gymnasium id or a function that makes an environment, and `method` a name or an
     `Agent`. The budget is `steps` (50,000 by default) or `episodes`, for each of `seeds`, a count
     or a list. `settings` overrides parts' fields by path. `workers=0` trains in this process.
+    `parallel` is how many processes step each job's Gymnasium environments.
     `measurements` are the other fields of `outrider.runs.record.Protocol`.
     """
     numbers = seed_numbers(seeds)
-    with _executor(workers, len(numbers), progress, checkpoint_seconds) as executor:
+    with _executor(workers, len(numbers), progress, checkpoint_seconds, tensorboard) as executor:
         protocol = {
             "steps": steps,
             "episodes": episodes,
             "evaluations": evaluations,
             **measurements,
         }
-        request = _request(protocol, numbers, settings, env_kwargs, compiled, block_size)
+        request = _request(protocol, numbers, settings, env_kwargs, compiled, block_size, parallel)
         (configuration,) = request.configurations([env], [method]).values()
         return executor.train(configuration, _path(out))
 
@@ -83,7 +87,9 @@ def compare(
     compiled: bool = True,
     workers: int | None = None,
     block_size: int | None = None,
+    parallel: int = 0,
     progress: bool = True,
+    tensorboard: bool = False,
     checkpoint_seconds: float = CHECKPOINT_SECONDS,
     **measurements: Any,
 ) -> "Comparison":
@@ -93,7 +99,7 @@ def compare(
     the others; it is named in `failures` and in the report.
     """
     numbers = seed_numbers(seeds)
-    with _executor(workers, len(numbers), progress, checkpoint_seconds) as executor:
+    with _executor(workers, len(numbers), progress, checkpoint_seconds, tensorboard) as executor:
         from outrider.studies import requests
 
         protocol = {
@@ -102,7 +108,7 @@ def compare(
             "evaluations": evaluations,
             **measurements,
         }
-        request = _request(protocol, numbers, settings, env_kwargs, compiled, block_size)
+        request = _request(protocol, numbers, settings, env_kwargs, compiled, block_size, parallel)
         return requests.compare(executor, request.configurations(envs, methods), _path(out))
 
 
@@ -113,14 +119,17 @@ def study(
     out: Folder | None = None,
     inputs: Mapping[str, Any] | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     progress: bool = True,
+    tensorboard: bool = False,
     checkpoint_seconds: float = CHECKPOINT_SECONDS,
 ) -> "Comparison":
     """Run a study from its TOML file, or one that ships with Outrider by its name.
 
     `inputs` are the values that the study leaves to its caller, such as the paths of data files.
+    `ray` is the address of a Ray cluster on which to run the jobs.
     """
-    with _executor(workers, 0, progress, checkpoint_seconds) as executor:
+    with _executor(workers, 0, progress, checkpoint_seconds, tensorboard, ray) as executor:
         from outrider.studies.study import run_study
 
         given = {k: str(x) if isinstance(x, Path) else x for k, x in (inputs or {}).items()}
@@ -171,6 +180,27 @@ def evaluate(
     return retest(comparison, count, env, env_kwargs)
 
 
+def export(
+    results: "Folder | Run", out: Folder | None = None, seed: int | None = None, best: bool = False
+) -> Path:
+    """Write one seed's greedy policy as an ONNX file, by default into the run's folder.
+
+    It is the policy at the end of training, or with `best`, at its best evaluation.
+    """
+    from outrider.integrations.export import export_policy
+
+    return export_policy(_comparison(results), _path(out), seed, best)
+
+
+def diagnose(
+    env: "Env", env_kwargs: Mapping[str, Any] | None = None, seconds: float = 30.0, seed: int = 0
+) -> "Diagnosis":
+    """Probe an environment for about `seconds`, to see what makes it hard. Print the result."""
+    from outrider.diagnosis import diagnosis_of
+
+    return diagnosis_of(env, dict(env_kwargs or {}), seconds, seed)
+
+
 def _comparison(results: "Folder | Run | Comparison") -> "Comparison":
     from outrider.runs.comparison import Comparison
 
@@ -184,15 +214,20 @@ def _path(folder: Folder | None) -> Path | None:
 
 @contextlib.contextmanager
 def _executor(
-    workers: int | None, head_start: int, progress: bool, checkpoint_seconds: float
+    workers: int | None,
+    head_start: int,
+    progress: bool,
+    checkpoint_seconds: float,
+    tensorboard: bool,
+    ray: str | None = None,
 ) -> "Iterator[Executor]":
     seconds = checked("checkpoint_seconds", checkpoint_seconds, NonNegative)
-    with pool(workers, head_start) as started:
+    with pool(workers, head_start, ray) as started:
         from outrider.studies.execution import Executor, on_accelerator
 
-        if workers is None and on_accelerator():
+        if workers is None and ray is None and on_accelerator():
             started.keep_local()
-        yield Executor(started, progress, seconds)
+        yield Executor(started, progress, seconds, tensorboard)
 
 
 def _request(
@@ -202,10 +237,12 @@ def _request(
     env_kwargs: Mapping[str, Any] | None,
     compiled: bool,
     block_size: int | None,
+    parallel: int,
 ) -> "Request":
     from outrider.runs.record import Protocol
     from outrider.studies.requests import Request
 
     size = checked("block_size", block_size, PositiveInt | None)
-    options = dict(settings or {}), dict(env_kwargs or {}), compiled, size
+    processes = checked("parallel", parallel, Processes)
+    options = dict(settings or {}), dict(env_kwargs or {}), compiled, size, processes
     return Request(Protocol.of(**protocol), seeds, *options)

@@ -19,7 +19,7 @@ from outrider.training.runner import Runner
 CAR = "MountainCar-v0"
 SHAPERS = [name for name in ADDITIONS if issubclass(PARTS[name], AbstractShaper)]
 BONUSES = [x for x in ADDITIONS if issubclass(PARTS[x], AbstractBonus) and x not in SHAPERS]
-CONTINUOUS = [name for name in LEARNERS if PARTS[name].continuous]
+CONTINUOUS = [name for name in LEARNERS if not PARTS[name].discrete]
 DECOUPLED = ["dea2c", "deppo", "dedqn"]
 # Scales are arguments of the compiled program, so one program tries every bonus in turn.
 EVERY_BONUS = "+".join(BONUSES)

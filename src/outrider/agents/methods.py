@@ -8,6 +8,7 @@ from outrider import bonuses, learners, selectors, shaping
 from outrider.agents import derl, goals, okudo, scout
 from outrider.agents.decoupled import Decoupled, Decoupling
 from outrider.agents.goals.published import published
+from outrider.agents.own_parts import made, own_part
 from outrider.agents.presets import ANY_TASK, BESIDE_E3B, IN_PRODUCT, PRESETS, TUNED, Settings
 from outrider.agents.single import Agent
 from outrider.core.agent import AbstractAgent
@@ -47,18 +48,19 @@ def build(method: Method, task: str | None = None) -> AbstractAgent:
     if not isinstance(method, str):
         raise InputError(f"A method is a name such as 'dqn+count' or an Agent, not {method!r}.")
     head, *additions = (word.strip() for word in method.split("+"))
-    if head in ADDITIONS:
+    parts = PARTS | {word: own_part(word) for word in (head, *additions) if ":" in word}
+    if head in ADDITIONS or not issubclass(parts.get(head, AbstractLearner), AbstractLearner):
         raise InputError(f"{head} is an addition and needs a learner first, as in 'dqn+{method}'.")
-    if head not in LEARNERS and head not in PRESETS:
+    if head not in LEARNERS and head not in PRESETS and ":" not in head:
         raise unknown("method", head, [*LEARNERS, *PRESETS])
     for name in additions:
         if name in LEARNERS or name in PRESETS:
             raise InputError(f"A method has one learner, and {method!r} has {head} and {name}.")
-        if name not in (*ADDITIONS, *VERSIONS):
+        if name not in (*ADDITIONS, *VERSIONS) and ":" not in name:
             raise unknown("addition", name, [*ADDITIONS, *VERSIONS])
     preset = PRESETS.get(head)
-    names = [*(preset.parts if preset else [head]), *(x for x in additions if x in ADDITIONS)]
-    agent = (Decoupled if Decoupling.name in names else Agent)(*(PARTS[name]() for name in names))
+    names = [*(preset.parts if preset else [head]), *(x for x in additions if x not in VERSIONS)]
+    agent = (Decoupled if Decoupling.name in names else Agent)(*(made(parts[x]) for x in names))
     forms: Settings = {}
     for word in (word for word in additions if word in VERSIONS):
         version, changed = VERSIONS[word]
@@ -92,7 +94,8 @@ def _preset(
 def name_of(method: Method) -> str:
     """What tables call a method."""
     if isinstance(method, str):
-        return "+".join(word.strip() for word in method.split("+"))
+        words = (word.strip() for word in method.split("+"))
+        return "+".join(own_part(word).name if ":" in word else word for word in words)
     return "+".join(method.words)
 
 

@@ -1,17 +1,15 @@
 """One learner with its additions."""
 
 import functools
-import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
-from msgspec.structs import replace
 
-from outrider.agents.scout import Scout
-from outrider.bonuses import E3B, RND, Count, Product
+from outrider.agents.rewarder import Rewarder
+from outrider.bonuses import Count, Product
 from outrider.core.agent import AbstractAgent
 from outrider.core.bonus import AbstractBonus
 from outrider.core.errors import InputError
@@ -23,13 +21,12 @@ from outrider.core.learner import (
     Diagnostics,
     Rewards,
 )
-from outrider.core.part import Part, filled
+from outrider.core.part import Part
 from outrider.core.random import stream
 from outrider.core.selector import AbstractSelector, AbstractValueLearner
-from outrider.core.shaper import AbstractShaper
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
-from outrider.learners import BiPaRS, DynaQ, Uniform
+from outrider.learners import BiPaRS, Uniform
 from outrider.selectors import EpsilonGreedy
 
 Update = Callable[[Any, Batch, Rewards, Array, Clock], tuple[Any, Diagnostics]]
@@ -52,7 +49,6 @@ class Agent(AbstractAgent[AgentState]):
     def __init__(self, learner: AbstractLearner, *additions: Part) -> None:
         _check(learner, additions)
         selectors = [part for part in additions if isinstance(part, AbstractSelector)]
-        bonuses = [part for part in additions if isinstance(part, AbstractBonus)]
         wrappers = [
             part
             for part in additions
@@ -60,22 +56,11 @@ class Agent(AbstractAgent[AgentState]):
         ]
         if isinstance(learner, AbstractValueLearner) and learner.needs_selector and not selectors:
             selectors = [EpsilonGreedy()]
-        self.product = next((part for part in additions if isinstance(part, Product)), None)
-        factors = [part for part in bonuses if not isinstance(part, AbstractShaper)]
-        if self.product and not factors:
-            bonuses = [E3B(), RND(), *bonuses]
-        if self.product and len(factors) == 1:
-            raise InputError("product multiplies two bonuses or more, as in 'ppo+e3b+rnd+product'.")
-        if any(isinstance(part, BiPaRS) for part in wrappers) and not bonuses:
-            bonuses = [Count()]
         self.learner = learner
         self.modifiers = (*selectors, *wrappers)
-        self.bonuses = tuple(
-            filled(part, "replayed", not learner.on_policy)
-            if isinstance(part, AbstractShaper)
-            else part
-            for part in bonuses
-        )
+        self.bonuses, self.product = Rewarder.of(additions, replayed=not learner.on_policy)
+        if any(isinstance(part, BiPaRS) for part in wrappers) and not self.bonuses:
+            self.bonuses = (Count(),)
 
     def __check_init__(self) -> None:
         _ = self.exploiter  # attaching refuses what does not combine
@@ -102,26 +87,19 @@ class Agent(AbstractAgent[AgentState]):
         learner = self.exploiter
         if spaces.controls and not learner.continuous:
             raise InputError(
-                f"Actions must be discrete for {learner.name}, and this task's are a Box. Try td3, "
-                "or gymnasium.wrappers.DiscretizeAction, which turns a Box into a choice."
+                f"Actions must be discrete for {learner.name}, and this task's are a Box. Try "
+                "scout, ppo or td3, or gymnasium.wrappers.DiscretizeAction, which turns a Box "
+                "into a choice."
             )
-        if learner.continuous and not spaces.controls:
+        if not spaces.controls and not learner.discrete:
             raise InputError(
                 f"{learner.name} needs a Box of actions, and this task's are discrete."
             )
-        bonuses = {
-            bonus.name: bonus.init(
-                replace(spaces, controls=0), learner.copies, stream(key, bonus.name)
-            )
-            for bonus in self.bonuses
-        }
+        bonuses = self._rewarder.init(spaces, learner.copies, key)
         blank = Transition.blank(spaces, learner.copies)._replace(record=learner.blank_record())
         example = self._stored(self._with_records(bonuses, blank), blank.reward)
-        for bonus in self.bonuses if isinstance(self.learner, DynaQ) else ():
-            if example.record[bonus.name] is not None and not isinstance(bonus, AbstractShaper):
-                raise InputError(
-                    f"dyna-q keeps a model, not steps, so it cannot replay {bonus.name}."
-                )
+        for bonus in self.bonuses:
+            self.learner.admit(bonus, recorded=example.record[bonus.name] is not None)
         return AgentState(learner.init(spaces, example, stream(key, "learner")), bonuses)
 
     def act(
@@ -134,13 +112,9 @@ class Agent(AbstractAgent[AgentState]):
         self, state: AgentState, step: Transition, clock: Clock, key: PRNGKeyArray
     ) -> tuple[AgentState, Float[Array, " environments"]]:
         step = self._with_records(state.bonuses, step)
-        bonuses = {
-            bonus.name: bonus.observe(
-                state.bonuses[bonus.name], _for(bonus, step), clock, stream(key, bonus.name)
-            )
-            for bonus in self._discounting(state)
-        }
-        bonus = self._bonus(state._replace(bonuses=bonuses), step, clock, newest=True)
+        rewarder = self._discounting(state)
+        bonuses = rewarder.observe(state.bonuses, step, clock, key)
+        bonus = rewarder.bonus(bonuses, step, clock, newest=True)
         learner = self.exploiter.remember(state.learner, self._stored(step, bonus), clock)
         return AgentState(learner, bonuses), bonus
 
@@ -162,14 +136,7 @@ class Agent(AbstractAgent[AgentState]):
             batch = learner.sample(state.learner, clock, update_key)
             rewards = self.rewards(state, batch, clock)
             learned, diagnostics = improve(state.learner, batch, rewards, number, clock)
-            bonuses = {
-                bonus.name: bonus.learn(
-                    state.bonuses[bonus.name],
-                    batch._replace(steps=_for(bonus, batch.steps)),
-                    stream(update_key, bonus.name),
-                )
-                for bonus in self.bonuses
-            }
+            bonuses = self._rewarder.learn(state.bonuses, batch, update_key)
             return AgentState(learned, bonuses), jax.tree.map(jnp.add, sums, diagnostics)
 
         done, due = learner.updates_due(clock)
@@ -182,14 +149,13 @@ class Agent(AbstractAgent[AgentState]):
     ) -> Float[Array, "rows columns"]:
         """What the learner trains on: the task's reward and the bonuses as they stand now,
         or for an on-policy learner as they stood."""
-        task = batch.steps.reward
-        for bonus in self.bonuses:
-            task *= bonus.task_weight
+        task = self._rewarder.task_share(batch.steps.reward)
         if not self.bonuses:
             return task
         if self.learner.on_policy:
             return task + batch.steps.record[PAID]
-        return task + self._bonus(state, batch.flat(), clock).reshape(task.shape)
+        bonus = self._discounting(state).bonus(state.bonuses, batch.flat(), clock)
+        return task + bonus.reshape(task.shape)
 
     def gauges(self, state: AgentState) -> Diagnostics:
         parts = [(bonus, state.bonuses[bonus.name]) for bonus in self.bonuses]
@@ -205,40 +171,21 @@ class Agent(AbstractAgent[AgentState]):
     def maps(self, state: AgentState, since: int, ticks: int) -> dict[str, dict[str, Any]]:
         return self.exploiter.maps(state.learner, since, ticks)
 
+    @property
+    def _rewarder(self) -> Rewarder:
+        return Rewarder(self.bonuses, self.product)
+
+    def _discounting(self, state: AgentState) -> Rewarder:
+        return self._rewarder.discounting(self.exploiter.discount(state.learner))
+
     def _with_records(self, states: dict[str, Any], step: Transition) -> Transition:
-        bare = step._replace(record=None).discrete()
-        records = {bonus.name: bonus.record(states[bonus.name], bare) for bonus in self.bonuses}
+        records = self._rewarder.records(states, step)
         return step._replace(record={"learner": step.record, **records})
-
-    def _discounting(self, state: AgentState) -> list[AbstractBonus]:
-        """The bonuses, with the learner's discount given to the shapers among them."""
-        gamma = self.exploiter.discount(state.learner)
-        return [
-            filled(part, "gamma", gamma) if isinstance(part, AbstractShaper) else part
-            for part in self.bonuses
-        ]
-
-    def _bonus(
-        self, state: AgentState, steps: Transition, clock: Clock, newest: bool = False
-    ) -> Array:
-        terms, factors = [], []
-        for bonus in self._discounting(state):
-            score = bonus.paid if newest else bonus.reward
-            term = bonus.weight(clock) * score(state.bonuses[bonus.name], _for(bonus, steps))
-            multiplied = self.product and not isinstance(bonus, AbstractShaper)
-            (factors if multiplied else terms).append(term)
-        if factors:
-            terms.append(functools.reduce(operator.mul, factors))
-        return sum(terms, jnp.zeros_like(steps.reward))
 
     def _stored(self, step: Transition, bonus: Array) -> Transition:
         if not self.learner.on_policy:
             return step
         return step._replace(record=step.record | {PAID: bonus})
-
-
-def _for(part: Part, steps: Transition) -> Transition:
-    return steps._replace(record=steps.record.get(part.name)).discrete()
 
 
 def _check(learner: object, additions: tuple[Part, ...]) -> None:
@@ -250,8 +197,6 @@ def _check(learner: object, additions: tuple[Part, ...]) -> None:
             raise InputError(f"An addition is a bonus or a selector such as Count(), not {part!r}.")
         if part.name in names:
             raise InputError(f"{part.name} is in the method twice.")
-        if isinstance(learner, Scout) and not isinstance(part, AbstractShaper | AbstractModifier):
-            raise InputError(f"scout explores by planning, so {part.name} has no place in it.")
         names.append(part.name)
     if isinstance(learner, Uniform) and additions:
         raise InputError(f"random learns nothing, so {names[1]} would have no effect.")

@@ -17,6 +17,8 @@ _COMMANDS = {
     "study": commands.study,
     "report": commands.report,
     "evaluate": commands.evaluate,
+    "export": commands.export,
+    "diagnose": commands.diagnose,
     "subgoals": commands.subgoals,
     "list": commands.catalogue,
 }

@@ -45,6 +45,8 @@ def study(
     out: Path | None = None,
     input: Assignments = (),
     workers: int | None = None,
+    ray: str | None = None,
+    tensorboard: bool = False,
     checkpoint_seconds: float = api.CHECKPOINT_SECONDS,
     progress: bool = True,
 ) -> None:
@@ -56,6 +58,8 @@ def study(
         out: The folder for the results; runs/NAME-SCALE by default.
         input: Values that the study leaves to you, such as layout=PATH.
         workers: Worker processes; one for each core by default.
+        ray: The address of a Ray cluster on which to run the jobs, or "auto".
+        tensorboard: Also write TensorBoard logs into the folder.
         checkpoint_seconds: Time between checkpoints.
         progress: Show progress.
     """
@@ -66,6 +70,8 @@ def study(
         out=out,
         inputs=parsed(input),
         workers=workers,
+        ray=ray,
+        tensorboard=tensorboard,
         progress=progress,
         checkpoint_seconds=checkpoint_seconds,
     )
@@ -105,6 +111,34 @@ def evaluate(
     print_table(title, headline_of_episodes(played))
     if video:
         print(f"Video: {video}")
+
+
+def export(
+    folder: Positional[Path], out: Path | None = None, seed: int | None = None, best: bool = False
+) -> None:
+    """Write a trained policy as an ONNX file.
+
+    Args:
+        folder: One run.
+        out: The file; by default one in the run's folder.
+        seed: Whose policy; the first seed's by default.
+        best: The policy at its best evaluation, and not at the end.
+    """
+    print(f"Policy: {api.export(folder, out, seed, best)}")
+
+
+def diagnose(
+    env: Positional[str], env_kwarg: Assignments = (), seconds: float = 30.0, seed: int = 0
+) -> None:
+    """Say what makes an environment hard to learn, and what to run next.
+
+    Args:
+        env: A Gymnasium id, or module:Id for one that a module registers.
+        env_kwarg: Arguments for the environment.
+        seconds: About how long to probe it.
+        seed: Of the probe.
+    """
+    print(api.diagnose(env, parsed(env_kwarg), seconds, seed))
 
 
 def subgoals(

@@ -44,6 +44,10 @@ class Options:
     """Worker processes; one for each core by default, and 0 to train in this process."""
     block_size: int | None = None
     """Seeds that train together in one job. Fix it for the same numbers on any core count."""
+    parallel: int = 0
+    """Processes that step each job's environments, for a slow simulator."""
+    tensorboard: bool = False
+    """Also write TensorBoard logs into the folder."""
     checkpoint_seconds: float = CHECKPOINT_SECONDS
     """Time between checkpoints."""
     progress: bool = True

@@ -28,8 +28,10 @@ class AbstractLearner(Part, Generic[State]):
     A stored step's `record` is a dictionary, with the learner's own under "learner".
     """
 
+    discrete: ClassVar[bool] = True
+    """Whether it can act by choices."""
     continuous: ClassVar[bool] = False
-    """Whether its actions are vectors of controls, and not choices."""
+    """Whether it can act by vectors of controls."""
 
     @property
     def copies(self) -> int:
@@ -49,6 +51,9 @@ class AbstractLearner(Part, Generic[State]):
     @abc.abstractmethod
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> State:
         """Return the state before any experience, with room for steps like `example`."""
+
+    def admit(self, bonus: Part, recorded: bool) -> None:
+        """Raise `InputError` if it cannot learn from this bonus, which may store records."""
 
     def discount(self, state: State) -> Array | float:
         """The discount of its returns, which shaping must match."""

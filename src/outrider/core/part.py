@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from typing import Any, ClassVar, Self, get_origin, get_type_hints
 
 import equinox as eqx
@@ -67,6 +68,8 @@ class Part(eqx.Module):
         super().__init_subclass__(**kwargs)
         if "name" not in vars(cls):
             cls.name = cls.__name__.lower()
+        # A worker gets a user's class without its module, in which to look postponed ones up.
+        cls.__annotations__ = inspect.get_annotations(cls, eval_str=True)
 
     def __post_init__(self) -> None:
         for field, kind in _setting_types(type(self)).items():

@@ -23,6 +23,7 @@ Positive = Annotated[float, Meta(gt=0, le=MAX_REAL)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 PositiveFraction = Annotated[float, Meta(gt=0, le=1)]
 Copies = Annotated[int, Meta(ge=1, le=4096)]
+Processes = Annotated[int, Meta(ge=0, le=256)]
 Widths = Annotated[tuple[Annotated[int, Meta(ge=1, le=65_536)], ...], Meta(max_length=32)]
 
 

@@ -35,6 +35,8 @@ class Task(NamedTuple):
     """The id whose tuned settings apply."""
     test_goals: str | None = None
     """The `goals` to evaluate on, for a task that takes that argument."""
+    parallel: int = 0
+    """How many processes step a batch of Gymnasium's environments; 0 is this one."""
 
     def with_goals(self, goals: str | None) -> "Task":
         if goals is None:

@@ -10,9 +10,10 @@ from msgspec import Meta
 
 from outrider.core.errors import InputError
 from outrider.core.learner import Actions, Diagnostics, Rewards
-from outrider.core.part import static
+from outrider.core.part import Part, static
 from outrider.core.random import indices
 from outrider.core.selector import AbstractValueLearner, Choice
+from outrider.core.shaper import AbstractShaper
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.core.values import Fraction, PositiveInt
@@ -55,6 +56,10 @@ class DynaQ(AbstractValueLearner[DynaState]):
     @property
     def diagnostics(self) -> tuple[str, ...]:
         return ("update_size",)
+
+    def admit(self, bonus: Part, recorded: bool) -> None:
+        if recorded and not isinstance(bonus, AbstractShaper):
+            raise InputError(f"dyna-q keeps a model, not steps, so it cannot replay {bonus.name}.")
 
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> DynaState:
         if self.selector.ensemble:

@@ -38,6 +38,7 @@ class TD3(AbstractDeterministic, AbstractLearner[TD3State]):
     achieved later, and works out its reward and termination anew.
     """
 
+    discrete: ClassVar[bool] = False
     continuous: ClassVar[bool] = True
 
     n_step: Annotated[int, Meta(ge=1, le=100)] = static(1)

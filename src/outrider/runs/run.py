@@ -15,6 +15,7 @@ from outrider.core.random import seed_key
 from outrider.core.shaper import AbstractShaper
 from outrider.core.values import storable
 from outrider.runs.arrays import Arrays, restored
+from outrider.runs.best import best_evaluation, best_name
 from outrider.runs.policy import Policy
 from outrider.runs.record import RunRecord
 
@@ -79,19 +80,34 @@ class Run:
             return self.tables[name]
         return pd.DataFrame(columns=pd.Index(_COLUMNS.get(name, ["seed"])))
 
-    def policy(self, seed: int | None = None) -> Policy:
-        """The greedy policy at the end of training, by default of the first seed."""
+    def policy(self, seed: int | None = None, best: bool = False) -> Policy:
+        """The first or the given seed's greedy policy, at the end or at its `best` evaluation."""
         agent = self.acting_agent()
         seed = min(self.seeds, default=0) if seed is None else seed
-        (weights,) = self.seed_weights(agent, [seed])
+        (weights,) = self.seed_weights(agent, [seed], best)
         return Policy(agent.exploiter, weights, self.record.task.codec, seed)
 
-    def seed_weights(self, agent: AbstractAgent, seeds: list[int]) -> list[Any]:
+    def seed_weights(self, agent: AbstractAgent, seeds: list[int], best: bool = False) -> list[Any]:
         for seed in set(seeds) - set(self.seeds):
             raise InputError(f"This run has no results for seed {seed}; it has {self.seeds}.")
         spaces = self.record.task.spaces
         like = jax.eval_shape(lambda: agent.weights(agent.init(spaces, seed_key(0))))
-        return [restored(str(seed), self.weights, like) for seed in seeds]
+        names = map(self._best_name if best else str, seeds)
+        return [restored(name, self.weights, like) for name in names]
+
+    def _best_name(self, seed: int) -> str:
+        rows = self.evaluations.query("seed == @seed and mode == 'greedy'")
+        if rows.empty:
+            raise InputError("This run made no evaluations, so it has no best policy.")
+        row = best_evaluation(rows, self.record.task.spaces)
+        if row == len(rows) - 1:
+            return str(seed)
+        if not any(name.startswith(f"{best_name(seed)}/") for name in self.weights):
+            raise InputError(
+                f"Seed {seed} was best at step {rows['step'].iloc[row]:,}, under an Outrider that "
+                "kept only the last policy."
+            )
+        return best_name(seed)
 
     def acting_agent(self) -> AbstractAgent:
         """An agent with this run's learner. Bonuses and explorers play no part in acting."""

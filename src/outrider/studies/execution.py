@@ -23,6 +23,7 @@ class Executor(NamedTuple):
     pool: Pool
     progress: bool
     checkpoint_seconds: float
+    tensorboard: bool = False
 
     def train(self, configuration: Configuration, out: Path | None) -> Run:
         configuration.check()

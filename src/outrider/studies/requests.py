@@ -24,6 +24,7 @@ class Request(NamedTuple):
     env_kwargs: dict[str, Any]
     compiled: bool
     block_size: int | None
+    parallel: int
 
     def configurations(self, envs: Any, methods: Any) -> dict[tuple[str, str], Configuration]:
         """Every method on every environment. A setting goes to the methods that have it."""
@@ -31,7 +32,7 @@ class Request(NamedTuple):
         for name, env in _labelled(envs, "environment"):
             task = open_task(env, self.env_kwargs, self.compiled)
             name = _unused(name or task.record.name, tasks, "environments")
-            tasks[name] = task.named(name)
+            tasks[name] = task.named(name)._replace(parallel=self.parallel)
         named: dict[str, Method] = {}
         for name, method in _labelled(methods, "method"):
             build(method)

@@ -123,7 +123,7 @@ class Pool:
 
 
 @contextlib.contextmanager
-def pool(workers: int | None, head_start: int) -> Iterator[Pool]:
+def pool(workers: int | None, head_start: int, ray: str | None = None) -> Iterator[Pool]:
     """A pool whose first workers import their libraries while the caller plans."""
     with contextlib.closing(Pool(workers)) as opened:
         opened.take(head_start)

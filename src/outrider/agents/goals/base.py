@@ -72,6 +72,7 @@ def goal_of(reader: Reader) -> Goal:
 class AbstractGoalLearner(AbstractLearner[GoalState]):
     """Replay keeps the task's own goal and reward; each step's waypoint is in its record."""
 
+    discrete: ClassVar[bool] = False
     continuous: ClassVar[bool] = True
     counts_steps: ClassVar[bool] = False
 
