@@ -13,7 +13,7 @@ from outrider.bonuses import E3B, ICM, RE3, RIDE, Count, HashCount, NovelD, Prod
 from outrider.bonuses.e3b import included
 from outrider.bonuses.normalised import Tally
 from outrider.bonuses.re3 import EMPTY, Ring
-from outrider.core.networks import Linear
+from outrider.core.layers import Linear
 from outrider.learners import A2C
 
 RAW = {"normalise": "none"}

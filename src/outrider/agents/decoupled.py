@@ -12,7 +12,6 @@ from outrider.core.errors import InputError
 from outrider.core.learner import AbstractLearner, Actions, Diagnostics, Rewards
 from outrider.core.part import Part, static
 from outrider.core.random import stream
-from outrider.core.rollouts import divergence, taken
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.core.values import NonNegative
@@ -158,15 +157,15 @@ class Decoupled(AbstractAgent[DecoupledState]):
     ) -> tuple[Any, Diagnostics]:
         (explorer, exploiter), weight = self._policies, self.decoupling.explorer_kl
         assert weight is not None
-        anchor = Anchor(exploiter.log_policy(other, batch.steps.obs), weight)
+        anchor = Anchor(exploiter.policy(other, batch.steps.obs), weight)
         return explorer.update(own, batch, rewards, number, clock, anchor)
 
     def update_exploiter(
         self, other: Any, own: Any, batch: Batch, rewards: Rewards, number: Array, clock: Clock
     ) -> tuple[Any, Diagnostics]:
         (explorer, exploiter), steps, ties = self._policies, batch.steps, self.decoupling
-        policy, anchor = exploiter.log_policy(own, steps.obs), explorer.log_policy(other, steps.obs)
-        weight = jnp.exp(taken(policy, steps.action) - steps.record["learner"])
+        policy, anchor = exploiter.policy(own, steps.obs), explorer.policy(other, steps.obs)
+        weight = jnp.exp(policy.log_probability(steps.action) - steps.record["learner"])
         weight = jnp.minimum(weight, 1) if ties.truncate else weight
         own, diagnostics = exploiter.update(
             own,
@@ -176,7 +175,7 @@ class Decoupled(AbstractAgent[DecoupledState]):
         )
         shift = {
             "importance_weight": weight.mean(),
-            "divergence": divergence(policy, anchor).mean(),
+            "divergence": policy.divergence(anchor).mean(),
         }
         return own, diagnostics | shift
 

@@ -14,8 +14,12 @@ from outrider.agents.single import Agent
 from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError, unknown
 from outrider.core.learner import AbstractLearner, AbstractModifier
+from outrider.envs.task import Task
 
 Method = str | AbstractAgent
+
+# A step holds two observations in single precision, so this is 512 MB.
+IMAGE_REPLAY_ENTRIES = 2**26
 
 PARTS: dict[str, Any] = {
     part.name: part
@@ -70,6 +74,19 @@ def build(method: Method, task: str | None = None) -> AbstractAgent:
             raise InputError(f"{method!r} names two versions of the same code; keep one.")
         forms |= own
     return _preset(agent, preset and preset.settings, task, forms)
+
+
+def build_for(method: Method, task: Task) -> AbstractAgent:
+    """The agent with the task's presets, and on images with replays that fit in memory."""
+    agent, spaces = build(method, task.preset), task.record.spaces
+    chosen = method.parts if isinstance(method, AbstractAgent) else {}
+    given = {f"{name}.buffer_size" for name, part in chosen.items() if "buffer_size" in part.given}
+    sizes = {
+        path: min(size, IMAGE_REPLAY_ENTRIES // spaces.width)
+        for path, size in agent.settings().items()
+        if path.endswith(".buffer_size") and path not in given and spaces.images
+    }
+    return agent.configured(sizes) if sizes else agent
 
 
 def _preset(

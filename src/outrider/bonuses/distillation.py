@@ -8,8 +8,9 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from outrider.bonuses.normalised import Scores, Tally
 from outrider.bonuses.trained import AbstractTrainedBonus, State
+from outrider.core.layers import HIDDEN_GAIN
 from outrider.core.moments import Moments
-from outrider.core.networks import HIDDEN_GAIN, Network
+from outrider.core.networks import Network
 from outrider.core.part import static
 from outrider.core.random import stream
 from outrider.core.replay import Replay

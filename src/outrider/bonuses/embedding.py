@@ -11,10 +11,11 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from outrider.bonuses.normalised import Scores, Tally
 from outrider.bonuses.trained import AbstractTrainedBonus
-from outrider.core.networks import HIDDEN_GAIN, Network
+from outrider.core.layers import HIDDEN_GAIN
+from outrider.core.networks import Network
 from outrider.core.part import static
+from outrider.core.policies import taken
 from outrider.core.random import stream
-from outrider.core.rollouts import taken
 from outrider.core.spaces import Category, Spaces
 from outrider.core.transition import Batch, Clock, Transition
 from outrider.core.values import NonNegative, Positive, PositiveInt, Widths

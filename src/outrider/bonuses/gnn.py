@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from outrider.core.networks import Linear, linear_layers, relu
+from outrider.core.layers import Linear, linear_layers, relu
 from outrider.core.random import stream
 from outrider.graph.graph import Graph, Nodes, at
 from outrider.graph.sweeps import departures, node_table, sweep

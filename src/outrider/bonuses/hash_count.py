@@ -7,9 +7,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from msgspec import Meta
+from msgspec.structs import replace
 
 from outrider.core.bonus import AbstractBonus
-from outrider.core.networks import Linear, Network
+from outrider.core.layers import Linear
+from outrider.core.networks import Network
 from outrider.core.part import static
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Clock, Observations, Transition
@@ -44,7 +46,7 @@ class HashCount(AbstractBonus[HashCounts]):
 
     def init(self, spaces: Spaces, environments: int, key: PRNGKeyArray) -> HashCounts:
         layer = Linear(jax.random.normal(key, (spaces.inputs, self.bits)), jnp.zeros(self.bits))
-        network = Network(spaces, (), self.bits, key, self.scale_inputs)
+        network = Network(replace(spaces, images=()), (), self.bits, key, self.scale_inputs)
         projection = eqx.tree_at(lambda network: network.layers, network, [layer])
         return HashCounts(projection, jnp.zeros(2**self.bits, jnp.int32))
 

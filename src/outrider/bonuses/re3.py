@@ -9,8 +9,9 @@ from msgspec import Meta
 
 from outrider.bonuses.normalised import AbstractNormalisedBonus, Scores, Tally
 from outrider.core.errors import InputError
+from outrider.core.layers import HIDDEN_GAIN
 from outrider.core.moments import Moments
-from outrider.core.networks import HIDDEN_GAIN, Network
+from outrider.core.networks import Network
 from outrider.core.part import static
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Clock, Transition

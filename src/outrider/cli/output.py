@@ -46,10 +46,10 @@ def print_catalogue() -> None:
 
 
 def print_settings(method: str, env: str | None) -> None:
-    from outrider.agents.methods import build
+    from outrider.agents.methods import build, build_for
     from outrider.envs.task import open_task
 
-    settings = build(method, env and open_task(env).preset).settings()
+    settings = (build_for(method, open_task(env)) if env else build(method)).settings()
     _print(
         f"Settings of {method}" + (f" on {env}" if env else ""), ("Path", "Value"), settings.items()
     )

@@ -99,6 +99,10 @@ class AbstractLearner(Part, Generic[State]):
     def scores(self, weights: Any, obs: Observations) -> Float[Array, "*batch actions"]:
         """Action values or logits. Their softmax is the learner's action distribution."""
 
+    def greedy(self, weights: Any, scores: Float[Array, "*batch actions"]) -> Array:
+        """The action that `exploit` takes, but with ties going to the first."""
+        return scores.argmax(-1)
+
     def gauges(self, state: State) -> Diagnostics:
         """Numbers to log at the end of every episode."""
         return {}
@@ -125,10 +129,14 @@ class AbstractLearner(Part, Generic[State]):
         self, weights: Any, memory: Any, obs: Observations, key: PRNGKeyArray
     ) -> tuple[Any, Actions]:
         """Act by sampling: unless the learner has a stochastic policy, at random one time in 20."""
+        scores = self.scores(weights, obs)
         memory, actions = self.exploit(weights, memory, obs, key)
-        count = self.scores(weights, obs).shape[-1]
-        random = jax.random.uniform(stream(key, "epsilon"), actions.shape) < SAMPLED_EPSILON
-        return memory, jnp.where(random, indices(stream(key, "any"), actions.shape, count), actions)
+        return memory, dithered(key, actions, scores.shape[-1])
+
+
+def dithered(key: PRNGKeyArray, actions: Actions, count: int) -> Actions:
+    random = jax.random.uniform(stream(key, "epsilon"), actions.shape) < SAMPLED_EPSILON
+    return jnp.where(random, indices(stream(key, "any"), actions.shape, count), actions)
 
 
 class AbstractGradientLearner(AbstractLearner[State]):

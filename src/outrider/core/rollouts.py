@@ -1,10 +1,8 @@
-"""Returns along rollouts, and the losses that compare two policies."""
+"""Returns along rollouts."""
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
-
-LogPolicy = Float[Array, "*batch actions"]
 
 
 def lambda_returns(
@@ -28,17 +26,3 @@ def lambda_returns(
 
     steps = rewards, next_values, terminated, ended
     return jax.lax.scan(earlier, next_values[-1], steps, reverse=True)[1]
-
-
-def taken(log_policy: LogPolicy, actions: Array) -> Float[Array, "*batch"]:
-    """Each action's log-probability."""
-    return (log_policy * jax.nn.one_hot(actions, log_policy.shape[-1])).sum(-1)
-
-
-def entropy(log_policy: LogPolicy) -> Float[Array, "*batch"]:
-    return -(jnp.exp(log_policy) * log_policy).sum(-1)
-
-
-def divergence(log_policy: LogPolicy, other: LogPolicy) -> Float[Array, "*batch"]:
-    """`KL(policy || other)`, summed exactly over the actions."""
-    return (jnp.exp(log_policy) * (log_policy - other)).sum(-1)

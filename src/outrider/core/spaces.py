@@ -6,6 +6,7 @@ An observation is one float32 vector: its real numbers, then one index for each 
 from msgspec import Struct
 
 from outrider.core.goal import Goal
+from outrider.core.images import Image
 from outrider.core.scenery import Scenery
 
 
@@ -25,7 +26,7 @@ class Category(Struct, frozen=True):
     size: int
 
 
-class Spaces(Struct, frozen=True):
+class Spaces(Struct, frozen=True, cache_hash=True):
     """The entries of an observation and the number of actions."""
 
     actions: int
@@ -39,6 +40,8 @@ class Spaces(Struct, frozen=True):
     controls: int = 0
     """The entries of a continuous action, each from -1 to 1. `actions` then counts prototypes."""
     goal: Goal | None = None
+    images: tuple[Image, ...] = ()
+    """Runs of `reals` that networks convolve."""
 
     @property
     def width(self) -> int:

@@ -1,6 +1,7 @@
 """The interface through which the loop steps environments."""
 
 import abc
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -8,6 +9,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 Observations = Float[Array, "seeds environments width"]
 Flags = Bool[Array, "seeds environments"]
+Place = Callable[[int, int], str]
+"""Words for where a fault arose, from the environment's number and the ticks since a check."""
 
 
 class Outcome(NamedTuple):
@@ -41,7 +44,7 @@ class AbstractEnvironments(eqx.Module):
     ) -> tuple[Any, Outcome]:
         """Step each environment. What inactive ones return is meaningless."""
 
-    def check(self) -> None:
+    def check(self, place: Place) -> None:
         """Raise whatever an environment raised inside compiled code."""
 
     def close(self) -> None:

@@ -7,7 +7,8 @@ import gymnasium
 import numpy as np
 
 from outrider.core.goal import Goal
-from outrider.envs.codec import MAX_BOUND, Codec
+from outrider.envs.codec import Codec
+from outrider.envs.layout import MAX_BOUND
 
 ACHIEVED, DESIRED = "achieved_goal", "desired_goal"
 RESETS = 100

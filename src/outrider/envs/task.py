@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import TimeLimit
 from msgspec.structs import replace
 
 from outrider.core.errors import InputError, OutriderError, unknown
@@ -16,10 +17,11 @@ from outrider.core.fingerprint import fingerprint
 from outrider.core.values import storable
 from outrider.envs.base import AbstractEnvironments
 from outrider.envs.bridge import Bridge
-from outrider.envs.codec import describe
 from outrider.envs.compiled import AbstractDynamics, Compiled
 from outrider.envs.goal_probe import probe_goal
+from outrider.envs.jax_env import JaxEnv, own_dynamics
 from outrider.envs.known import KNOWN, RENAMED, THRESHOLDS, Known
+from outrider.envs.layout import describe, is_text, label, leaves
 from outrider.envs.record import TaskRecord
 
 Env = str | Callable[..., gymnasium.Env]
@@ -53,7 +55,7 @@ class Task(NamedTuple):
     def environments(self) -> AbstractEnvironments:
         record = self.record
         if self.dynamics is None:
-            return Bridge(self.make, record.spaces, record.codec, record.success)
+            return Bridge(self.make, record, self.parallel)
         return Compiled(self.dynamics, record.time_limit, record.success)
 
 
@@ -88,6 +90,8 @@ def _inspect(
     inner, spec = instance.unwrapped, instance.spec
     known = KNOWN.get(f"{type(inner).__module__}.{type(inner).__name__}", Known("rewarded"))
     spaces, codec = describe(instance.observation_space, instance.action_space)
+    for path in (path for path, space in leaves(instance.observation_space) if is_text(space)):
+        log.warning("%s is text, and is left out of the observation.", label(path))
     if spaces.controls and (goal := probe_goal(instance, codec)):
         axes = goal.achieved_at, goal.achieved_at + (goal.size > 1)
         spaces = replace(spaces, goal=goal, map_axes=axes)
@@ -103,10 +107,12 @@ def _inspect(
             threshold = THRESHOLDS.get(spec.id, spec.reward_threshold)
             optimum = known.optimum(inner)
     dynamics = known.twin(inner) if compiled and env_id and unaltered else None
-    limits = (
-        spec and spec.max_episode_steps,
-        known.sets_goals and getattr(inner, "time_limit", None),
-    )
+    limits = [spec and spec.max_episode_steps]
+    if known.sets_goals or isinstance(inner, JaxEnv):
+        limits.append(instance.get_wrapper_attr("time_limit"))
+    if isinstance(inner, JaxEnv):
+        limits += [vars(x)["_max_episode_steps"] for x in _wrappers(instance, TimeLimit)]
+        dynamics = own_dynamics(instance, spaces, codec) if compiled else None
     record = TaskRecord(
         name=spec.id if spec else type(inner).__name__,
         id=env_id,
@@ -142,6 +148,13 @@ def _sees_own_scenery(env: gymnasium.Env) -> bool:
         same = not changed and env.observation_space == env.env.observation_space
         return same and _sees_own_scenery(env.env)
     return type(env).__module__.startswith("outrider.") and hasattr(env, "scenery")
+
+
+def _wrappers(env: gymnasium.Env, kind: type) -> Iterator[gymnasium.Wrapper]:
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, kind):
+            yield env
+        env = env.env
 
 
 def _layers(env: gymnasium.Env) -> Iterator[type]:
@@ -189,6 +202,12 @@ def _instance(make: Callable[[], gymnasium.Env], name: str) -> gymnasium.Env:
     except Exception as error:
         cause = str(error).partition(" was raised from the environment creator")[0]
         raise InputError(f"{name} could not be made: {type(error).__name__}: {cause}") from error
+    if isinstance(instance, gymnasium.vector.VectorEnv):
+        instance.close()
+        raise InputError(
+            "The environment function returned a vector environment. Have it make a single one, "
+            "and pass parallel=N or --parallel N to step the copies in N processes."
+        )
     if not isinstance(instance, gymnasium.Env):
         raise InputError(f"The environment function returned {instance!r}, not a gymnasium.Env.")
     return instance

@@ -11,11 +11,13 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from outrider.core.errors import InputError
+from outrider.core.images import Image
 from outrider.core.networks import INPUT_RANGE, scale_reals
 from outrider.core.part import Part, static
 from outrider.core.spaces import Category, Real, Spaces
 from outrider.core.transition import Observations
 from outrider.core.values import Finite
+from outrider.graph.thumbnails import enlarged, shrunk, thumbnail_spaces
 
 Coordinates = Int[Array, "*batch axes"]
 Bins = Annotated[int, Meta(ge=1, le=100_000)]
@@ -30,6 +32,12 @@ class Grid(Struct, frozen=True):
     """Maps observations to integer coordinates, one for each of `spaces.axes`."""
 
     spaces: Spaces
+    images: tuple[Image, ...] = ()
+    """The observation's images, for which `spaces` has thumbnails."""
+
+    @classmethod
+    def over(cls, spaces: Spaces) -> "Grid":
+        return cls(thumbnail_spaces(spaces), spaces.images)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -49,6 +57,7 @@ class Grid(Struct, frozen=True):
 
     def coordinates(self, obs: Observations) -> Coordinates:
         """The cell that holds each observation; values out of range fall in the outermost."""
+        obs = shrunk(obs, self.images) if self.images else obs
         reals, count = self.spaces.reals, len(self.spaces.reals)
         bins = _like([real.bins / (2 * INPUT_RANGE) for real in reals], obs)
         extent = _like(self.shape[:count], obs)
@@ -86,7 +95,7 @@ class Grid(Struct, frozen=True):
         """An observation at each cell's centre."""
         position, count = self.position(cell), len(self.spaces.reals)
         if not self.spaces.digits:
-            return position
+            return enlarged(position, self.images) if self.images else position
         index = position[..., count:] * _like(_strides(self.shape[count:]), cell)
         return jnp.concatenate([position[..., :count], index.sum(-1, keepdims=True)], -1)
 
@@ -106,7 +115,7 @@ class Grid(Struct, frozen=True):
 def coverage_grid(spaces: Spaces) -> Grid:
     """The grid on which every method's coverage is measured: on a goal task, of achieved goals."""
     if (goal := spaces.goal) is None:
-        return Grid(spaces)
+        return Grid.over(spaces)
     reals = [Real(real.label, 0, 1, bins=1) for real in spaces.reals]
     bins = max(min(round(GOAL_CELLS ** (1 / goal.size)), 32), 2)
     for entry, ends in enumerate(zip(goal.low, goal.high, strict=True), goal.achieved_at):
@@ -140,7 +149,8 @@ class Cells(Part):
     high: tuple[Finite, ...] | None = static(None)
 
     def grid(self, spaces: Spaces) -> Grid:
-        reals = spaces.reals
+        grid = Grid.over(spaces)
+        reals = grid.spaces.reals
         for field in ("bins", *_ENDS):
             values = getattr(self, field)
             if isinstance(values, int):
@@ -157,4 +167,4 @@ class Cells(Part):
         for real in reals:
             if real.low is not None and real.high is not None and real.low >= real.high:
                 raise InputError(f"cells.low must be below cells.high for {real.label}.")
-        return Grid(replace(spaces, reals=tuple(reals)))
+        return replace(grid, spaces=replace(grid.spaces, reals=tuple(reals)))

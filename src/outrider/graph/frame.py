@@ -68,8 +68,7 @@ class Frame(NamedTuple):
         return self._replace(split=jnp.packbits(flags, bitorder="little"))
 
     def _key(self, obs: Float[Array, " width"]) -> UInt32[Array, ""]:
-        bits = jax.lax.bitcast_convert_type(jnp.where(obs == 0, 0.0, obs), jnp.uint32)
-        exact = jnp.where(self.exact, mix(bits + _salts(len(obs))), 0).sum()
+        exact = jnp.where(self.exact, hashed(obs), 0).sum()
         shares = jnp.where(self.binned, (obs - self.low) / self.span - 0.5, 0)
         position = (self.basis * shares[None]).sum(-1)
         bins = jnp.floor(position[None] * 2.0 ** np.arange(DEPTH)[:, None]).astype(jnp.int32)
@@ -77,6 +76,12 @@ class Frame(NamedTuple):
         split = (self.split[keys % SPLIT_FLAGS // 8] >> (keys % 8)) & 1
         whole = (split == 0) | (np.arange(DEPTH) == DEPTH - 1)
         return keys[jnp.argmax(whole)]
+
+
+def hashed(entries: Float[Array, "*batch width"]) -> UInt32[Array, "*batch width"]:
+    """A hash of each entry's value and place."""
+    bits = jax.lax.bitcast_convert_type(jnp.where(entries == 0, 0.0, entries), jnp.uint32)
+    return mix(bits + jnp.broadcast_to(_salts(bits.shape[-1]), bits.shape))
 
 
 def _salts(*shape: int) -> np.ndarray:

@@ -1,14 +1,18 @@
 """Advantage actor-critic."""
 
-from collections.abc import Callable
 from typing import final
 
 import jax
 from jaxtyping import Array, Float
 
-from outrider.core.rollouts import LogPolicy, taken
+from outrider.core.policies import Distribution
 from outrider.core.transition import Clock
-from outrider.learners.actor_critic import AbstractActorCritic, ActorCriticState, Examples, Networks
+from outrider.learners.actor_critic import (
+    AbstractActorCritic,
+    ActorCriticState,
+    Examples,
+    Objective,
+)
 
 
 @final
@@ -23,20 +27,15 @@ class A2C(AbstractActorCritic):
         self,
         state: ActorCriticState,
         examples: Examples,
-        regulariser: Callable[[LogPolicy, Examples], Array],
+        objective: Objective,
         number: Array,
         clock: Clock,
     ) -> tuple[ActorCriticState, Array]:
-        def loss(networks: Networks) -> Array:
-            log_policy = jax.nn.log_softmax(networks.actor(examples.inputs))
-            losses = self.losses(log_policy, networks.critic(examples.inputs), examples)
-            return (losses + regulariser(log_policy, examples)).mean()
-
-        return self.descend(state, loss, clock)
+        return self.descend(state, objective(self.losses, examples), clock)
 
     def losses(
-        self, log_policy: LogPolicy, values: Float[Array, "steps heads"], examples: Examples
+        self, policy: Distribution, values: Float[Array, "steps heads"], examples: Examples
     ) -> Float[Array, " steps"]:
         errors = examples.returns - values
-        gain = jax.lax.stop_gradient(errors.sum(-1)) * taken(log_policy, examples.action)
+        gain = jax.lax.stop_gradient(errors.sum(-1)) * policy.log_probability(examples.action)
         return examples.weight * (self.value_weight * (errors**2).sum(-1) - gain)

@@ -3,7 +3,7 @@
 import abc
 import functools
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -11,15 +11,18 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 from msgspec import Meta
+from msgspec.structs import replace
 
 from outrider.core.adam import adam, annealed
+from outrider.core.layers import HIDDEN_GAIN, Activation
 from outrider.core.learner import PAID, AbstractLearner, Actions, Diagnostics, Rewards
 from outrider.core.moments import Moments
-from outrider.core.networks import HIDDEN_GAIN, Activation, Network
+from outrider.core.networks import Network
 from outrider.core.part import static
+from outrider.core.policies import Categorical, ClippedNormal, Distribution
 from outrider.core.random import stream
 from outrider.core.replay import Replay
-from outrider.core.rollouts import LogPolicy, divergence, entropy, lambda_returns, taken
+from outrider.core.rollouts import lambda_returns
 from outrider.core.spaces import Spaces
 from outrider.core.steps import gradient_step, optimiser_state
 from outrider.core.transition import Batch, Clock, Observations, Transition
@@ -29,11 +32,14 @@ Rollout = Annotated[int, Meta(ge=1, le=100_000)]
 
 POLICY_GAIN = 0.01
 STANDARD_CLIP = 10.0
+FIRST_LOG_DEVIATION = -0.5
 
 
 class Networks(NamedTuple):
     actor: Network
     critic: Network
+    log_deviation: Float[Array, " controls"] | None = None
+    """For a Box of actions. It is learned, and the same in every state."""
 
 
 class Standardiser(eqx.Module):
@@ -51,6 +57,7 @@ class Standardiser(eqx.Module):
 class Actor(NamedTuple):
     network: Network
     standardiser: Standardiser | None
+    log_deviation: Float[Array, " controls"] | None = None
 
 
 class RewardScale(NamedTuple):
@@ -70,7 +77,7 @@ class ActorCriticState(NamedTuple):
 class Anchor(NamedTuple):
     """Another policy on a batch's observations, and the weight of the divergence from it."""
 
-    log_policy: LogPolicy
+    policy: Distribution
     weight: float
 
 
@@ -83,7 +90,12 @@ class Examples(NamedTuple):
     """The log-probability with which the action was taken."""
     returns: Float[Array, "*batch heads"]
     weight: Array
-    anchor: LogPolicy | None
+    anchor: Distribution | None
+
+
+Losses = Callable[[Distribution, Float[Array, "steps heads"], Examples], Float[Array, " steps"]]
+Objective = Callable[[Losses, Examples], Callable[[Networks], Array]]
+"""From a learner's own losses to the whole loss, with the entropy and the anchor in it."""
 
 
 class AbstractActorCritic(AbstractLearner[ActorCriticState]):
@@ -91,6 +103,8 @@ class AbstractActorCritic(AbstractLearner[ActorCriticState]):
 
     Each step's record is its log-probability, so the steps may come from another policy.
     """
+
+    continuous: ClassVar[bool] = True
 
     rollout: Rollout = static(5)
     """Ticks between updates."""
@@ -124,19 +138,20 @@ class AbstractActorCritic(AbstractLearner[ActorCriticState]):
         return True
 
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> ActorCriticState:
-        standardiser = None
+        standardiser, controls = None, spaces.controls
         if self.standardise:
             sizes = tuple(category.size for category in spaces.categories)
             standardiser = Standardiser(Moments.empty((spaces.inputs,)), sizes)
-            spaces = Spaces.of_reals(spaces.inputs, spaces.actions)
+            spaces = replace(Spaces.of_reals(spaces.inputs, spaces.actions), images=spaces.images)
 
         def network(name: str, outputs: int, gain: float) -> Network:
             layout = self.scale_inputs and not self.standardise, self.activation
             return Network(spaces, self.hidden, outputs, stream(key, name), *layout, last_gain=gain)
 
         networks = Networks(
-            network("actor", spaces.actions, POLICY_GAIN),
+            network("actor", controls or spaces.actions, POLICY_GAIN),
             network("critic", 1 + self.separate_values, HIDDEN_GAIN),
+            jnp.full(controls, FIRST_LOG_DEVIATION, jnp.float32) if controls else None,
         )
         scale = RewardScale(jnp.zeros(self.environments), Moments.empty())
         return ActorCriticState(
@@ -159,9 +174,9 @@ class AbstractActorCritic(AbstractLearner[ActorCriticState]):
         clock: Clock,
         key: PRNGKeyArray,
     ) -> tuple[ActorCriticState, Actions, Array]:
-        log_policy = self.log_policy(state, obs)
-        actions = jax.random.categorical(key, log_policy)
-        return state, actions, taken(log_policy, actions)
+        policy = self.policy(state, obs)
+        actions = policy.sample(key)
+        return state, actions, policy.log_probability(actions)
 
     def remember(self, state: ActorCriticState, step: Transition, clock: Clock) -> ActorCriticState:
         if seen := state.standardiser:
@@ -197,17 +212,22 @@ class AbstractActorCritic(AbstractLearner[ActorCriticState]):
             steps.record["learner"],
             self.returns(state, steps, rewards),
             batch.weight,
-            anchor and anchor.log_policy,
+            anchor and anchor.policy,
         )
         examples = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), examples)
 
-        def regulariser(log_policy: LogPolicy, examples: Examples) -> Array:
-            cost = -self.entropy_weight * entropy(log_policy)
-            if anchor and examples.anchor is not None:
-                cost += anchor.weight * divergence(log_policy, examples.anchor)
-            return cost
+        def objective(losses: Losses, examples: Examples) -> Callable[[Networks], Array]:
+            def loss(networks: Networks) -> Array:
+                policy = _distribution(networks.actor(examples.inputs), networks.log_deviation)
+                own = losses(policy, networks.critic(examples.inputs), examples)
+                cost = -self.entropy_weight * policy.entropy()
+                if anchor and examples.anchor is not None:
+                    cost += anchor.weight * policy.divergence(examples.anchor)
+                return (own + cost).mean()
 
-        state, loss = self.improve(state, examples, regulariser, number, clock)
+            return loss
+
+        state, loss = self.improve(state, examples, objective, number, clock)
         return state, {"loss": loss}
 
     @abc.abstractmethod
@@ -215,11 +235,11 @@ class AbstractActorCritic(AbstractLearner[ActorCriticState]):
         self,
         state: ActorCriticState,
         examples: Examples,
-        regulariser: Callable[[LogPolicy, Examples], Array],
+        objective: Objective,
         number: Array,
         clock: Clock,
     ) -> tuple[ActorCriticState, Array]:
-        """Train on one rollout, adding `regulariser` to each step's loss. Return the mean loss."""
+        """Train on one rollout, whose loss `objective` gives. Return the mean loss."""
 
     def returns(
         self, state: ActorCriticState, steps: Transition, rewards: Rewards
@@ -252,21 +272,43 @@ class AbstractActorCritic(AbstractLearner[ActorCriticState]):
         return state._replace(networks=networks, optimiser=optimiser), value
 
     def weights(self, state: ActorCriticState) -> Actor:
-        return Actor(state.networks.actor, state.standardiser)
+        return Actor(state.networks.actor, state.standardiser, state.networks.log_deviation)
 
     def scores(self, weights: Actor, obs: Observations) -> Float[Array, "*batch actions"]:
-        return weights.network(_inputs(weights.standardiser, obs))
+        """Logits, or for a Box the mean action."""
+        outputs = weights.network(_inputs(weights.standardiser, obs))
+        return outputs if weights.log_deviation is None else jnp.clip(outputs, -1, 1)
 
-    def log_policy(self, state: ActorCriticState, obs: Observations) -> LogPolicy:
-        return jax.nn.log_softmax(self.scores(self.weights(state), obs))
+    def policy(self, state: ActorCriticState, obs: Observations) -> Distribution:
+        return _policy(self.weights(state), obs)
+
+    def greedy(self, weights: Actor, scores: Array) -> Array:
+        return scores.argmax(-1) if weights.log_deviation is None else scores
+
+    def exploit(
+        self, weights: Actor, memory: Any, obs: Observations, key: PRNGKeyArray
+    ) -> tuple[Any, Actions]:
+        if weights.log_deviation is None:
+            return super().exploit(weights, memory, obs, key)
+        return memory, self.scores(weights, obs)
 
     def draw(
         self, weights: Actor, memory: Any, obs: Observations, key: PRNGKeyArray
     ) -> tuple[Any, Actions]:
-        return memory, jax.random.categorical(key, self.scores(weights, obs))
+        return memory, _policy(weights, obs).sample(key)
 
     def _optimiser(self, rate: Array | float) -> optax.GradientTransformation:
         return adam(rate, self.max_gradient_norm, self.adam_epsilon)
+
+
+def _policy(actor: Actor, obs: Observations) -> Distribution:
+    return _distribution(actor.network(_inputs(actor.standardiser, obs)), actor.log_deviation)
+
+
+def _distribution(outputs: Array, log_deviation: Array | None) -> Distribution:
+    if log_deviation is None:
+        return Categorical(jax.nn.log_softmax(outputs))
+    return ClippedNormal(outputs, jnp.broadcast_to(log_deviation, outputs.shape))
 
 
 def _inputs(standardiser: Standardiser | None, obs: Observations) -> Array:

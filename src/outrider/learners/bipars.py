@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from outrider.core.adam import adam
 from outrider.core.errors import InputError
+from outrider.core.layers import Linear, linear_layers
 from outrider.core.learner import (
     AbstractGradientLearner,
     AbstractLearner,
@@ -20,7 +21,7 @@ from outrider.core.learner import (
     Diagnostics,
     Rewards,
 )
-from outrider.core.networks import Linear, linear_layers, scale_reals
+from outrider.core.networks import scale_reals
 from outrider.core.part import attached, filled, static
 from outrider.core.random import stream
 from outrider.core.spaces import Real, Spaces
@@ -115,7 +116,8 @@ class BiPaRS(AbstractModifier, AbstractLearner[BiPaRSState]):
         critic = self.learner.init(spaces, example, stream(key, "critic"))
         if self.gradient == "em":
             inputs = tuple(Real(f"z{action}", -1, 3, bins=1) for action in range(spaces.actions))
-            spaces = replace(spaces, reals=inputs + spaces.reals)
+            images = tuple(replace(image, at=image.at + len(inputs)) for image in spaces.images)
+            spaces = replace(spaces, reals=inputs + spaces.reals, images=images)
         shaped = self.learner.init(spaces, self._seen_steps(weighting, example), key)
         influence = None
         if self.gradient == "imgl":

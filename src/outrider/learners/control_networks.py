@@ -43,7 +43,8 @@ class Reader(eqx.Module):
         """Spaces for a network of these inputs, with an action of `controls` entries."""
         blank = self(jnp.zeros((1, self.spaces.width)), jnp.zeros((1, controls)))
         reals = Spaces.of_reals(blank.shape[-1] - len(self.spaces.categories))
-        return replace(reals, categories=self.spaces.categories)
+        images = () if self.spaces.goal else self.spaces.images
+        return replace(reals, categories=self.spaces.categories, images=images)
 
     def having_seen(self, obs: Observations) -> "Reader":
         if self.moments is None:

@@ -11,8 +11,9 @@ from msgspec import Meta
 
 from outrider.core.adam import adam, annealed
 from outrider.core.errors import InputError
+from outrider.core.layers import HIDDEN_GAIN, Activation
 from outrider.core.learner import AbstractGradientLearner, Actions, Rewards
-from outrider.core.networks import HIDDEN_GAIN, Activation, Network
+from outrider.core.networks import Network
 from outrider.core.part import static
 from outrider.core.random import stream
 from outrider.core.replay import Replay

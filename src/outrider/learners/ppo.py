@@ -1,6 +1,6 @@
 """Proximal policy optimisation."""
 
-from collections.abc import Callable
+import functools
 from typing import Annotated, NamedTuple, final
 
 import jax
@@ -10,15 +10,15 @@ from msgspec import Meta
 
 from outrider.core.errors import InputError
 from outrider.core.part import static
+from outrider.core.policies import Distribution
 from outrider.core.random import permutations, seed_key
-from outrider.core.rollouts import LogPolicy, taken
 from outrider.core.transition import Clock
 from outrider.core.values import Positive, PositiveInt
 from outrider.learners.actor_critic import (
     AbstractActorCritic,
     ActorCriticState,
     Examples,
-    Networks,
+    Objective,
     Rollout,
 )
 
@@ -55,7 +55,7 @@ class PPO(AbstractActorCritic):
         self,
         state: ActorCriticState,
         examples: Examples,
-        regulariser: Callable[[LogPolicy, Examples], Array],
+        objective: Objective,
         number: Array,
         clock: Clock,
     ) -> tuple[ActorCriticState, Array]:
@@ -69,14 +69,8 @@ class PPO(AbstractActorCritic):
         def step(
             state: ActorCriticState, part: tuple[Examples, Start]
         ) -> tuple[ActorCriticState, Array]:
-            examples, start = part
-
-            def loss(networks: Networks) -> Array:
-                log_policy = jax.nn.log_softmax(networks.actor(examples.inputs))
-                losses = self.losses(log_policy, networks.critic(examples.inputs), examples, start)
-                return (losses + regulariser(log_policy, examples)).mean()
-
-            return self.descend(state, loss, clock)
+            losses = functools.partial(self.losses, start=part[1])
+            return self.descend(state, objective(losses, part[0]), clock)
 
         shuffled = jax.tree.map(lambda leaf: leaf[order], (examples, start))
         state, losses = jax.lax.scan(step, state, shuffled)
@@ -84,12 +78,12 @@ class PPO(AbstractActorCritic):
 
     def losses(
         self,
-        log_policy: LogPolicy,
+        policy: Distribution,
         values: Float[Array, "steps heads"],
         examples: Examples,
         start: Start,
     ) -> Float[Array, " steps"]:
-        ratio = jnp.exp(taken(log_policy, examples.action) - examples.behaviour)
+        ratio = jnp.exp(policy.log_probability(examples.action) - examples.behaviour)
         clipped = jnp.clip(ratio, 1 - self.clip, 1 + self.clip)
         gain = jnp.minimum(ratio * start.advantages, clipped * start.advantages)
         errors = (values - examples.returns) ** 2

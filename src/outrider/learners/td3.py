@@ -162,6 +162,9 @@ class TD3(AbstractDeterministic, AbstractLearner[TD3State]):
         """Its actions, for want of a choice to score."""
         return self.action_scale * weights(obs)
 
+    def greedy(self, weights: Controller, scores: Controls) -> Controls:
+        return scores
+
     def exploit(
         self, weights: Controller, memory: Any, obs: Observations, key: PRNGKeyArray
     ) -> tuple[Any, Controls]:

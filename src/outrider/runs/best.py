@@ -6,6 +6,8 @@ import numpy as np
 
 from outrider.core.spaces import Spaces
 
+BEST = "best/"
+
 
 def best_evaluation(rows: Any, spaces: Spaces) -> int:
     """The row with the highest return, or on a goal task success. Of equals, the latest."""
@@ -14,4 +16,4 @@ def best_evaluation(rows: Any, spaces: Spaces) -> int:
 
 
 def best_name(seed: int) -> str:
-    return f"best/{seed}"
+    return f"{BEST}{seed}"

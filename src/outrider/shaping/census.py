@@ -23,7 +23,7 @@ class Census(eqx.Module):
 
     @classmethod
     def empty(cls, spaces: Spaces) -> "Census":
-        graph = Graph.empty(Grid(spaces), CAPACITY)
+        graph = Graph.empty(Grid.over(spaces), CAPACITY)
         return cls(graph, jnp.zeros(len(graph.visits)))
 
     def including(self, step: Transition, achieved: Int[Array, " environments"]) -> "Census":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from outrider.agents.methods import build, check_paths, name_of
+from outrider.agents.methods import build, build_for, check_paths, name_of
 from outrider.core.errors import InputError
 from outrider.envs.task import Task, open_task
 from outrider.runs.comparison import Entry, Experiment
@@ -173,9 +173,9 @@ class Expander:
         if budget := layer.measure.keys() & {"steps", "episodes"}:
             raise InputError(f"Write {budget.pop()} outside measure.")
         configuration = Configuration(
-            task,
+            task._replace(parallel=layer.parallel or 0),
             name_of(arm.method),
-            build(arm.method, task.preset).configured(layer.settings | settings),
+            build_for(arm.method, task).configured(layer.settings | settings),
             Protocol.of(steps=layer.steps, episodes=layer.episodes, **layer.measure),
             seed_numbers(layer.seeds or 1),
             layer.block_size,

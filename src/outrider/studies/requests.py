@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from outrider.agents.methods import Method, build, check_paths, name_of
+from outrider.agents.methods import Method, build, build_for, check_paths, name_of
 from outrider.core.errors import InputError
 from outrider.envs.task import Task, open_task
 from outrider.runs.comparison import MANIFEST, Comparison, Entry, Experiment, Manifest
@@ -42,7 +42,7 @@ class Request(NamedTuple):
             (env, name): Configuration(
                 task,
                 name,
-                build(method, task.preset).configured(self.settings),
+                build_for(method, task).configured(self.settings),
                 self.protocol,
                 self.seeds,
                 self.block_size,

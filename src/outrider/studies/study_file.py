@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from outrider.core.errors import InputError, unknown
-from outrider.core.values import Natural, PositiveInt
+from outrider.core.values import Natural, PositiveInt, Processes
 from outrider.runs.comparison import Figure
 from outrider.runs.record import Protocol
 from outrider.studies.seeds import SeedsField
@@ -38,6 +38,7 @@ class Layer(Struct, kw_only=True, forbid_unknown_fields=True):
     """The other fields of `Protocol`."""
     env_kwargs: Settings = {}
     block_size: PositiveInt | None = None
+    parallel: Processes | None = None
     settings: Settings = {}
     grid: Settings = {}
     """Lists of values by setting; every combination runs."""

@@ -92,7 +92,7 @@ class Evaluator:
         for episodes in numbers.reshape(-1, self._width):
             totals = self._play(weights, self._seeds, episodes, wanted[:, episodes], cutoffs)
             rounds.append(jax.device_get(totals))
-            self._environments.check()
+            self._environments.check(self._place)
         played = {name: np.hstack([r[name] for r in rounds])[wanted] for name in rounds[0]}
         lanes, episodes = np.nonzero(wanted)
         goals = self._goal.desired(played["start"]).T.astype(np.float64) if self._goal else ()
@@ -105,6 +105,9 @@ class Evaluator:
             "length": played["length"].astype(np.int64),
             "success": played["success"] > 0,
         }
+
+    def _place(self, lane: int, ticks: int) -> str:
+        return f"At step {ticks:,} of an evaluation of seed {self._seeds[lane // self._width]}"
 
     def close(self) -> None:
         self._environments.close()

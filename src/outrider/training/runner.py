@@ -3,7 +3,6 @@
 import platform
 import time
 from importlib import metadata
-from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -11,11 +10,13 @@ import numpy as np
 from outrider.core.errors import TrainingError
 from outrider.core.values import MAX_INTEGER
 from outrider.runs.arrays import Arrays, Results, named, restored
+from outrider.runs.best import BEST
 from outrider.training import loop, tables
 from outrider.training.compiler import bind
-from outrider.training.evaluation import Evaluator
 from outrider.training.job import Job
 from outrider.training.lanes import Lanes
+from outrider.training.ledger import Ledger
+from outrider.training.measurer import Measurer
 from outrider.training.stopping import has_stop_rule, should_stop
 
 # Progress and Ctrl-C wait for a chunk, so chunks are sized in time.
@@ -26,50 +27,29 @@ NARROW_AFTER = 100_000
 _PACKAGES = ("outrider", "jax", "jaxlib", "equinox", "optax", "gymnasium", "numpy")
 
 
-class Ledger(NamedTuple):
-    """What the host keeps for each seed."""
-
-    ticks: np.ndarray
-    episodes: np.ndarray
-    longest: np.ndarray
-    seconds: np.ndarray
-    stopped: np.ndarray
-
-
 class Runner:
     """Trains a job from its start or from a checkpoint. How chunks fall changes no result."""
-
-    _reach: Evaluator | None = None
 
     def __init__(self, job: Job, checkpoint: Arrays | None = None) -> None:
         began = time.perf_counter()
         self._job, self._protocol, self._seeds = job, job.protocol, np.array(job.seeds)
         self._program = program = job.program(job.task.environments())
-        self._learner = job.agent.exploiter
-        self._evaluators = {
-            table: Evaluator(job.task, self._learner, list(job.seeds), table == "sampled")
-            for table in ("evaluations", "sampled")[: 1 + job.protocol.sampled]
-        }
-        if job.protocol.reach_episodes:
-            spread = job.task._replace(test_goals="uniform")
-            self._reach = Evaluator(spread, self._learner, list(job.seeds))
-        self._tables = tables.Tables()
-        kinds = int, int, int, float, bool
-        self._ledger = Ledger(*(np.zeros(len(job.seeds), kind) for kind in kinds))
+        self._copies, self._tables = program.copies, tables.Tables()
+        self._ledger = Ledger.empty(len(job.seeds))
         if checkpoint:
             self._ledger = jax.tree.map(np.array, restored("ledger", checkpoint, self._ledger))
-        idle = self._bounds(self._unfinished, int(self._ledger.ticks.max()), 0)
+        self._measurer = Measurer(job, self._tables, self._ledger)
+        tick = int(self._ledger.ticks.max())
+        idle = self._bounds(self._unfinished, tick, 0)
         state = bind(loop.start, program, hot=False)(idle)
         if checkpoint:
             state = self._resume(state, checkpoint)
         self._columns = loop.log_columns(program, state)
         self._advance = bind(loop.advance, program, donate=True)
         self._lanes = Lanes(jax.block_until_ready(self._advance(state, idle))[0])
-        program.environments.check()
+        self._check_environments(tick)
         self._compile_seconds = time.perf_counter() - began
         self._chunk = 8
-        budget, count = self._protocol.budget, self._protocol.evaluations
-        self._evaluation_points = np.unique(-(-budget * np.arange(1, count + 1) // max(count, 1)))
 
     @property
     def finished(self) -> bool:
@@ -94,14 +74,18 @@ class Runner:
             for lane in np.flatnonzero(ledger.episodes > episodes):
                 seed = self._seeds[lane]
                 ledger.stopped[lane] = should_stop(self._protocol, self._tables["episodes"], seed)
-        self._evaluate(running, spent)
-        for episode in self._protocol.snapshots:
-            for lane in np.flatnonzero((episodes <= episode) & (episode < ledger.episodes)):
-                self._snapshot(int(lane), episode)
+        passed = self._measurer.points_passed(self._spent) > self._measurer.points_passed(spent)
+        self._measurer.evaluate(self._lanes, passed, running & ~self._unfinished)
+        self._measurer.snapshot(self._lanes, episodes)
+
+    def tables(self) -> dict[str, Arrays]:
+        """All rows so far."""
+        return tables.with_modes(self._tables.whole())
 
     def save(self) -> Arrays:
         """A checkpoint."""
         arrays = named("state", self._lanes.whole()) | named("ledger", self._ledger)
+        arrays |= self._measurer.best
         arrays["spent"] = np.minimum(self._spent, self._protocol.budget)
         for name, columns in self._tables.whole().items():
             for order, (column, values) in enumerate(columns.items()):
@@ -109,30 +93,21 @@ class Runner:
         return jax.tree.map(np.array, arrays)
 
     def results(self) -> Results:
-        final, weights = tables.Tables(), {}
-        for lane, seed in enumerate(self._job.seeds):
-            state = self._lanes[lane]
-            weights |= named(str(seed), self._job.agent.weights(state.agent))
-            final.add("nodes", {"seed": seed, **tables.node_rows(state.coverage)})
-            final.add("edges", {"seed": seed, **tables.edge_rows(state.coverage)})
-            if self._protocol.trace:
-                final.add("trace", {"seed": seed, **self._trace(lane, state, self._protocol.trace)})
+        final, weights = self._measurer.conclude(self._lanes)
         versions = {name: metadata.version(name) for name in _PACKAGES}
         versions |= {"python": platform.python_version(), "device": jax.devices()[0].device_kind}
         seconds = float(self._ledger.seconds.sum())
-        whole = tables.with_modes(self._tables.whole()) | final.whole()
-        return Results(whole, weights, seconds, self._compile_seconds, versions)
+        return Results(self.tables() | final, weights, seconds, self._compile_seconds, versions)
 
     def close(self) -> None:
         self._program.environments.close()
-        for evaluator in filter(None, [*self._evaluators.values(), self._reach]):
-            evaluator.close()
+        self._measurer.close()
 
     @property
     def _spent(self) -> np.ndarray:
         if self._protocol.episodes:
             return self._ledger.episodes.copy()
-        return self._ledger.ticks * self._learner.copies
+        return self._ledger.ticks * self._copies
 
     @property
     def _unfinished(self) -> np.ndarray:
@@ -147,6 +122,7 @@ class Runner:
             self._tables.add(table, rows)
         for table in ("tests", "reach"):
             self._tables.drop(table, self._seeds[self._unfinished])
+        self._measurer.best = {k: x for k, x in checkpoint.items() if k.startswith(BEST)}
         state = restored("state", checkpoint, fresh)
         if not self._job.task.record.compiled:
             # The insides of a Gymnasium environment cannot be saved, so its episode restarts.
@@ -177,12 +153,12 @@ class Runner:
 
     def _limits(self, stop: int, running: np.ndarray) -> tuple[int, np.ndarray]:
         """The tick and the episode counts at which the host next has something to do."""
-        protocol, episodes, copies = self._protocol, self._ledger.episodes, self._learner.copies
+        protocol, episodes, copies = self._protocol, self._ledger.episodes, self._copies
 
         def after(points: np.ndarray | list[int], spent: np.ndarray) -> np.ndarray:
             return np.append(points, MAX_INTEGER)[np.searchsorted(points, spent, "right")]
 
-        point = np.minimum(after(self._evaluation_points, self._spent), protocol.budget)
+        point = np.minimum(after(self._measurer.points, self._spent), protocol.budget)
         marks = after([episode + 1 for episode in sorted(protocol.snapshots)], episodes)
         if has_stop_rule(protocol):
             marks = episodes + 1
@@ -195,13 +171,20 @@ class Runner:
         began = time.perf_counter()
         self._lanes.state, reached, log = self._advance(self._lanes.state, self._held(bounds))
         ticks = int(reached) - int(bounds.start)
-        self._program.environments.check()
+        self._check_environments(int(bounds.start))
         seconds = time.perf_counter() - began
         self._chunk = int(np.clip(ticks * CHUNK_SECONDS / seconds, 1, 4 * self._chunk))
         self._chunk = min(self._chunk, loop.MAX_TICKS)
         running = np.asarray(bounds.active)
         log = self._lanes.widened(np.asarray(log)[:ticks], axis=1)
         self._log(log, running, seconds / running.sum() / ticks)
+
+    def _check_environments(self, start: int) -> None:
+        def place(lane: int, ticks: int) -> str:
+            seed = self._seeds[lane // self._copies]
+            return f"At step {(start + ticks) * self._copies:,} of seed {seed}"
+
+        self._program.environments.check(place)
 
     def _log(self, log: np.ndarray, running: np.ndarray, tick_seconds: float) -> None:
         """Enter a chunk in the ledger and its finished episodes in their table."""
@@ -220,7 +203,7 @@ class Runner:
                 "episode": ledger.episodes[lanes]
                 + np.arange(len(lanes))
                 - np.searchsorted(lanes, lanes),
-                "step": (ledger.ticks[lanes] + ticks + 1) * self._learner.copies,
+                "step": (ledger.ticks[lanes] + ticks + 1) * self._copies,
                 **{name: rows.pop(name) for name in ("return", "length", "terminated")},
                 "seconds": ledger.seconds[lanes] + (ticks + 1) * tick_seconds,
                 **rows,
@@ -237,58 +220,8 @@ class Runner:
         if np.isfinite(logged).all() and np.isfinite(log[-1, running]).all():
             return
         tick, lane, _, column = np.argwhere(~np.isfinite(log) & running[None, :, None, None])[0]
-        step = (self._ledger.ticks[lane] + tick + 1) * self._learner.copies
+        step = (self._ledger.ticks[lane] + tick + 1) * self._copies
         raise TrainingError(
             f"The {self._columns[column]} of seed {self._seeds[lane]} became NaN or infinite at "
             f"step {step:,}."
         )
-
-    def _evaluate(self, running: np.ndarray, spent_before: np.ndarray) -> None:
-        protocol, ledger, points = self._protocol, self._ledger, self._evaluation_points
-        passed = np.searchsorted(points, self._spent, "right") > np.searchsorted(
-            points, spent_before, "right"
-        )
-        last = running & ~self._unfinished
-        if not protocol.evaluations or not (passed | last).any():
-            return
-        counts = np.where(last, protocol.test_episodes, passed * protocol.evaluation_episodes)
-        weights = self._lanes.widened(self._job.agent.weights(self._lanes.state.agent))
-        steps = ledger.ticks * self._learner.copies
-        for table, evaluator in self._evaluators.items():
-            played = evaluator(weights, counts, ledger.longest, protocol.evaluation_steps)
-            for lane in np.flatnonzero(counts):
-                seed = self._seeds[lane]
-                rows = {name: x[played["seed"] == seed] for name, x in played.items()}
-                when = {"seed": seed, "episode": ledger.episodes[lane], "step": steps[lane]}
-                means = {name: rows[name].mean() for name in ("return", "success")}
-                self._tables.add(table, when | means)
-                if last[lane] and table == "evaluations":
-                    self._tables.add("tests", rows)
-        if self._reach and last.any():
-            counts = last * protocol.reach_episodes
-            played = self._reach(weights, counts, ledger.longest, protocol.evaluation_steps)
-            self._tables.add("reach", played)
-        for lane in np.flatnonzero((passed | last) & protocol.maps):
-            self._map(int(lane))
-
-    def _map(self, lane: int) -> None:
-        seed, ticks, copies = self._seeds[lane], int(self._ledger.ticks[lane]), self._learner.copies
-        evaluations = self._tables["evaluations"]
-        since = np.append(0, evaluations["step"][evaluations["seed"] == seed])[-2] // copies
-        for table, rows in self._job.agent.maps(self._lanes[lane].agent, since, ticks).items():
-            self._tables.add(table, {"seed": seed, "step": ticks * copies} | rows)
-
-    def _snapshot(self, lane: int, episode: int) -> None:
-        state, seed, episodes = self._lanes[lane], self._seeds[lane], self._tables["episodes"]
-        where = {"seed": seed, "episode": episode}
-        weights = self._job.agent.weights(state.agent)
-        self._tables.add(
-            "values", where | tables.value_rows(self._learner, weights, state.coverage)
-        )
-        if self._learner.copies == 1:
-            length = episodes["length"][episodes["seed"] == seed][episode]
-            self._tables.add("paths", where | self._trace(lane, state, length))
-
-    def _trace(self, lane: int, state: loop.SeedState, count: int) -> Arrays:
-        assert state.trace is not None
-        return tables.trace_rows(self._program.spaces, state.trace, self._ledger.ticks[lane], count)

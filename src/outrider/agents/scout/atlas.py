@@ -6,11 +6,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
+from outrider.agents.scout.layout import Layout
 from outrider.core.random import indices, seed_key
 from outrider.core.replay import Replay
-from outrider.core.spaces import Spaces
 from outrider.core.steps import either
-from outrider.core.transition import Transition
 from outrider.graph.frame import KEYS, Frame
 from outrider.graph.graph import Graph
 from outrider.planning.survey import Extent, Survey
@@ -28,12 +27,12 @@ class Atlas(NamedTuple):
     graph: Graph
 
     @classmethod
-    def empty(cls, spaces: Spaces, nodes: int) -> "Atlas":
-        graph = _blank(nodes, spaces.actions)
-        return cls(Frame.of_exact(spaces.width), Extent.empty(spaces.width), graph)
+    def empty(cls, layout: Layout, nodes: int) -> "Atlas":
+        graph, width = _blank(nodes, layout.spaces.actions), len(layout.categories)
+        return cls(Frame.of_exact(width), Extent.empty(width), graph)
 
-    def node(self, obs: Array) -> Array:
-        return self.graph.find(self.frame.cell(obs))
+    def node(self, sketch: Array) -> Array:
+        return self.graph.find(self.frame.cell(sketch))
 
 
 def survey_due(tick: Int[Array, ""]) -> Bool[Array, ""]:
@@ -44,7 +43,7 @@ def survey_due(tick: Int[Array, ""]) -> Bool[Array, ""]:
 
 
 def surveyed(
-    survey: Survey, atlas: Atlas, replay: Replay, reals: int, dry: Array, tick: Array
+    survey: Survey, atlas: Atlas, replay: Replay, layout: Layout, dry: Array, tick: Array
 ) -> tuple[Frame, Extent, Bool[Array, ""]]:
     """The cells as they should now be, and whether they differ."""
     stored = jnp.minimum(tick + 1, len(replay.rows))
@@ -52,12 +51,12 @@ def surveyed(
     size = SAMPLE if len(atlas.frame.low) <= SAMPLE else SAMPLE // 4
     stride = jnp.maximum(stored // size, 1)
     ages = jnp.arange(size) * stride + indices(seed_key(tick), (size,), stride)
-    sample: Transition = replay.read(tick - ages, jnp.zeros_like(ages))
+    sample = layout.sketched(replay.read(tick - ages, jnp.zeros_like(ages)))
     crowded = (atlas.graph.size > _room(atlas.graph)) & atlas.frame.binned.any()
     # A new frame has no splits, which may be enough to make room.
     factor = jnp.where(crowded & ~atlas.frame.split.any(), COARSER, 1)
     extent = atlas.extent._replace(fineness=atlas.extent.fineness * factor)
-    categories = jnp.arange(len(extent.low)) >= reals
+    categories = jnp.asarray(layout.categories)
     new, outdated = survey.frame(
         atlas.frame, extent, sample, ages < stored, categories, seed_key(0)
     )
@@ -67,7 +66,7 @@ def surveyed(
 
 
 def rebuilt(
-    old: Atlas, values: Values, frame: Frame, replay: Replay, tick: Array
+    old: Atlas, values: Values, frame: Frame, replay: Replay, layout: Layout, tick: Array
 ) -> tuple[Graph, Values]:
     """The graph of the stored steps over new cells, and the old values carried over to it.
 
@@ -76,7 +75,7 @@ def rebuilt(
     blank = _blank(old.graph.overflow, old.graph.tries.shape[1])
 
     def enter(age: Array, carry: tuple[Graph, Values]) -> tuple[Graph, Values]:
-        step: Transition = replay.read((tick - age)[None], jnp.zeros(1, jnp.int32))
+        step = layout.sketched(replay.read((tick - age)[None], jnp.zeros(1, jnp.int32)))
         between = frame.in_cells(step)
         graph, _ = carry[0].record(between, room=_room(blank))
         return graph, carry[1].carried(graph.find(between.obs)[0], values, old.node(step.obs)[0])

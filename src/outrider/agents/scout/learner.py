@@ -2,9 +2,8 @@
 
 import dataclasses
 import math
-from typing import Literal, NamedTuple, final
+from typing import Any, ClassVar, Literal, NamedTuple, final
 
-import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
@@ -19,8 +18,9 @@ from outrider.agents.scout.arbiter import (
 )
 from outrider.agents.scout.atlas import Atlas, rebuilt, survey_due, surveyed
 from outrider.agents.scout.exploiter import Exploiter, ExploiterState, Inputs
+from outrider.agents.scout.layout import Layout
 from outrider.core.errors import InputError
-from outrider.core.learner import AbstractLearner, Actions, Diagnostics, Rewards
+from outrider.core.learner import AbstractLearner, Actions, Diagnostics, Rewards, dithered
 from outrider.core.part import static
 from outrider.core.random import best, stream
 from outrider.core.spaces import Spaces
@@ -35,14 +35,6 @@ from outrider.planning.explorer import ExplorerState, Moment
 from outrider.planning.tables import UNKNOWN
 
 MAX_NETWORK_INPUTS = 16_384
-
-
-class Layout(eqx.Module):
-    """What the task's spaces decide."""
-
-    reals: int = eqx.field(static=True)
-    network: bool = eqx.field(static=True)
-    surveyed: bool = eqx.field(static=True)
 
 
 class ScoutState(NamedTuple):
@@ -61,11 +53,14 @@ class Policies(NamedTuple):
     graph: Graph
     expected: Float[Array, "nodes actions"]
     best: Float[Array, "nodes actions"]
+    layout: Layout
 
 
 @final
 class Scout(AbstractLearner[ScoutState]):
     """Map the task breadth first, and learn it from every step taken; needs no tuning."""
+
+    continuous: ClassVar[bool] = True
 
     cells: Survey = Survey()
     explorer: Explorer = Explorer()
@@ -91,13 +86,13 @@ class Scout(AbstractLearner[ScoutState]):
                 f"scout solves a task this small in tables, exactly, so {added[0]} would have no "
                 "effect. Leave it out, or try sarsa or dqn."
             )
-        layout = Layout(len(spaces.reals), network, states > nodes or spaces.width > 1)
-        atlas = Atlas.empty(spaces, int(min(nodes, max(2 * states, 16))))
+        layout = Layout(spaces, network, states > nodes or spaces.width > 1)
+        atlas = Atlas.empty(layout, int(min(nodes, max(2 * states, 16))))
         return ScoutState(
             atlas,
             self.explorer.init(atlas.graph),
             Tables.empty(atlas.graph),
-            self.exploiter.init(spaces, example, key, network),
+            self.exploiter.init(spaces, example.discrete(), key, network),
             self.arbiter.init(self._eligible(layout).index(True)),
             layout,
         )
@@ -113,7 +108,7 @@ class Scout(AbstractLearner[ScoutState]):
         self, state: ScoutState, obs: Observations, first: Array, clock: Clock, key: PRNGKeyArray
     ) -> tuple[ScoutState, Actions, Array]:
         atlas, driver, values = state.atlas, state.arbiter.driver, state.tables.values
-        (node,) = atlas.node(obs)
+        (node,) = atlas.node(state.layout.sketch(obs))
         # A map that seemed whole has led to an untried action, as a rare start does.
         binned, untried = atlas.frame.binned.any(), at(atlas.graph.tries, node).min() == 0
         surprised = state.explorer.dry & untried & ~binned & (driver != NETWORK)
@@ -133,11 +128,14 @@ class Scout(AbstractLearner[ScoutState]):
                 state.exploiter, obs, first, clock, stream(key, "network")
             )
             action = jnp.where(driver == NETWORK, chosen, action)
-        return state._replace(explorer=explorer), action[None], (driver == NETWORK)[None]
+        actions = state.layout.action(action[None])
+        return state._replace(explorer=explorer), actions, (driver == NETWORK)[None]
 
     def remember(self, state: ScoutState, step: Transition, clock: Clock) -> ScoutState:
-        atlas, between = state.atlas, state.atlas.frame.in_cells(step)
-        atlas = Atlas(atlas.frame, atlas.extent.including(step), atlas.graph.record(between)[0])
+        step = step.discrete()
+        atlas, sketched = state.atlas, state.layout.sketched(step)
+        between = atlas.frame.in_cells(sketched)
+        atlas = Atlas(atlas.frame, atlas.extent.including(sketched), atlas.graph.record(between)[0])
         revisited = 5 * atlas.graph.size < 2 * clock.tick
         exact = (~atlas.frame.binned.any() & revisited) | (not state.layout.network)
         eligible = jnp.array(self._eligible(state.layout))
@@ -193,11 +191,13 @@ class Scout(AbstractLearner[ScoutState]):
             network if state.layout.network else None,
             frame,
             dataclasses.replace(graph, **model),
-            *state.tables.values[:2],
+            state.tables.values.expected,
+            state.tables.values.best,
+            state.layout,
         )
 
     def scores(self, weights: Policies, obs: Observations) -> Float[Array, "*batch actions"]:
-        nodes = weights.graph.find(weights.frame.cell(obs))
+        nodes = weights.graph.find(weights.frame.cell(weights.layout.sketch(obs)))
         scores = jnp.where(
             weights.leader == BEST, at(weights.best, nodes), at(weights.expected, nodes)
         )
@@ -207,17 +207,31 @@ class Scout(AbstractLearner[ScoutState]):
         tabled = known & (weights.leader != NETWORK)
         return jnp.where(tabled[..., None], scores, self.exploiter.scores(weights.network, obs))
 
+    def greedy(self, weights: Policies, scores: Float[Array, "*batch actions"]) -> Array:
+        return weights.layout.action(scores.argmax(-1))
+
+    def exploit(
+        self, weights: Policies, memory: Any, obs: Observations, key: PRNGKeyArray
+    ) -> tuple[Any, Actions]:
+        return memory, weights.layout.action(best(key, self.scores(weights, obs)))
+
+    def draw(
+        self, weights: Policies, memory: Any, obs: Observations, key: PRNGKeyArray
+    ) -> tuple[Any, Actions]:
+        scores = self.scores(weights, obs)
+        return memory, weights.layout.action(dithered(key, best(key, scores), scores.shape[-1]))
+
     def _eligible(self, layout: Layout) -> list[bool]:
         return [layout.network, "expected" in self.policies, "best" in self.policies]
 
     def _remapped(self, state: ScoutState, tick: Array) -> ScoutState:
         atlas, exploiter = state.atlas, state.exploiter
         replay, dry = exploiter.dqn.replay, state.explorer.dry
-        frame, extent, changed = surveyed(self.cells, atlas, replay, state.layout.reals, dry, tick)
-        graph, values = rebuilt(atlas, state.tables.values, frame, replay, tick)
+        frame, extent, changed = surveyed(self.cells, atlas, replay, state.layout, dry, tick)
+        graph, values = rebuilt(atlas, state.tables.values, frame, replay, state.layout, tick)
         return state._replace(
             atlas=Atlas(frame, extent, graph),
             explorer=state.explorer.remapped(changed),
             tables=state.tables._replace(values=values),
-            exploiter=self.exploiter.reading(exploiter, frame.used),
+            exploiter=self.exploiter.reading(exploiter, state.layout.read(frame.used)),
         )
