@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from outrider.core.errors import InputError
 from outrider.core.values import NonNegative, PositiveInt, Processes, checked
+from outrider.studies.extras import require
 from outrider.studies.seeds import Seeds, seed_numbers
 from outrider.studies.workers import pool
 
@@ -58,10 +59,12 @@ def train(
     `Agent`. The budget is `steps` (50,000 by default) or `episodes`, for each of `seeds`, a count
     or a list. `settings` overrides parts' fields by path. `workers=0` trains in this process.
     `parallel` is how many processes step each job's Gymnasium environments.
+    `tensorboard` also writes live logs to `out`, in `tensorboard/seed-N/`.
     `measurements` are the other fields of `outrider.runs.record.Protocol`.
     """
     numbers = seed_numbers(seeds)
-    with _executor(workers, len(numbers), progress, checkpoint_seconds, tensorboard) as executor:
+    logs = _logs(tensorboard, out)
+    with _executor(workers, len(numbers), progress, checkpoint_seconds, logs) as executor:
         protocol = {
             "steps": steps,
             "episodes": episodes,
@@ -99,7 +102,8 @@ def compare(
     the others; it is named in `failures` and in the report.
     """
     numbers = seed_numbers(seeds)
-    with _executor(workers, len(numbers), progress, checkpoint_seconds, tensorboard) as executor:
+    logs = _logs(tensorboard, out)
+    with _executor(workers, len(numbers), progress, checkpoint_seconds, logs) as executor:
         from outrider.studies import requests
 
         protocol = {
@@ -129,7 +133,8 @@ def study(
     `inputs` are the values that the study leaves to its caller, such as the paths of data files.
     `ray` is the address of a Ray cluster on which to run the jobs.
     """
-    with _executor(workers, 0, progress, checkpoint_seconds, tensorboard, ray) as executor:
+    logs = _logs(tensorboard, out)
+    with _executor(workers, 0, progress, checkpoint_seconds, logs, ray) as executor:
         from outrider.studies.study import run_study
 
         given = {k: str(x) if isinstance(x, Path) else x for k, x in (inputs or {}).items()}
@@ -210,6 +215,14 @@ def _comparison(results: "Folder | Run | Comparison") -> "Comparison":
 
 def _path(folder: Folder | None) -> Path | None:
     return None if folder is None else Path(folder).expanduser().absolute()
+
+
+def _logs(tensorboard: bool, out: Folder | None) -> bool:
+    if checked("tensorboard", tensorboard, bool):
+        require("tensorboardX", "tensorboard")
+        if out is None:
+            raise InputError("TensorBoard's logs go in the run's folder, so give one with out.")
+    return tensorboard
 
 
 @contextlib.contextmanager

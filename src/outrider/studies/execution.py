@@ -55,7 +55,12 @@ class Executor(NamedTuple):
         return Comparison(manifest, runs, out)
 
     def _run(self, plans: list[Plan]) -> list[TrainingError]:
-        scheduler = Scheduler(plans, self.pool, self.checkpoint_seconds)
+        if self.tensorboard:
+            from outrider.studies.board import catch_up
+
+            for planned in plans:
+                catch_up(planned.run)
+        scheduler = Scheduler(plans, self.pool, self.checkpoint_seconds, self.tensorboard)
         scheduler.run(self.progress)
         return scheduler.failures
 

@@ -45,8 +45,13 @@ class Progress:
             self._bars.advance(self._overall, (share - last) * weight)
             self._bars.update(bar, completed=(last := share))
 
-        yield show
-        self._bars.remove_task(bar)
+        try:
+            yield show
+        except BaseException:
+            show(0)  # it may be begun again
+            raise
+        finally:
+            self._bars.remove_task(bar)
         self._done += 1
         if not self._live:
             outcome = "done" if last == 1 else f"stopped at {last:.0%}"

@@ -1,51 +1,44 @@
-"""Sharing jobs among workers, and keeping each run's folder up to date as they go."""
+"""Sharing jobs among workers, and giving a job out again when its worker dies."""
 
+import collections
 import itertools
+import logging
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import msgspec
+from collections.abc import Iterator
+from typing import Any
 
 from outrider.core.errors import TrainingError
-from outrider.runs import folder
-from outrider.runs.record import Block
-from outrider.runs.run import Run
+from outrider.studies.assignment import Assignment, Shared
 from outrider.studies.planning import Plan, workers_that_fit
 from outrider.studies.progress import Progress
-from outrider.studies.workers import Pool, Worker
-from outrider.training.job import Job
+from outrider.studies.workers import (
+    Pool,
+    Worker,
+    WorkerDiedError,
+    available_cores,
+    check_patience,
+)
 
+MAX_ATTEMPTS = 3
 
-class _Item(NamedTuple):
-    run: Run
-    block: Block
-    job: Job
-    shape: Any
-
-    @property
-    def name(self) -> str:
-        seeds = self.block.seeds
-        listed = f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {', '.join(map(str, seeds))}"
-        if len(seeds) > 5 and seeds == tuple(range(seeds[0], seeds[-1] + 1)):
-            listed = f"seeds {seeds[0]} to {seeds[-1]}"
-        return f"{self.run.method} on {self.run.env}, {listed}"
+log = logging.getLogger("outrider")
 
 
 class Scheduler:
     """Runs every unfinished block of the plans. A job that fails does not stop the others."""
 
-    def __init__(self, plans: list[Plan], pool: Pool, checkpoint_seconds: float) -> None:
-        self._plans, self._pool, self._checkpoint_seconds = plans, pool, checkpoint_seconds
-        self._waiting = [
-            _Item(plan.run, block, job, job.shape())
-            for plan in plans
-            for block in plan.run.record.unfinished
-            for job in [plan.configuration.job(block.seeds)]
-        ]
-        self._lock, self._stopping = threading.Lock(), threading.Event()
-        self._begun: set[Any] = set()
+    def __init__(
+        self, plans: list[Plan], pool: Pool, checkpoint_seconds: float, tensorboard: bool
+    ) -> None:
+        self._plans, self._pool, self._stopping = plans, pool, threading.Event()
+        saving = threading.Semaphore(available_cores())
+        shared = Shared(checkpoint_seconds, tensorboard, self._stopping, threading.Lock(), saving)
+        self._shapes = dict(_assignments(plans, shared))
+        self._waiting = list(self._shapes)
+        self._begun: set[int] = set()
+        self._running, self._last_busy = 0, time.monotonic()
+        self._changed = threading.Condition()
         self._fatal: list[BaseException] = []
         self.failures: list[TrainingError] = []
 
@@ -54,7 +47,7 @@ class Scheduler:
         if not self._waiting:
             return
         workers = self._pool.take(min(len(self._waiting), workers_that_fit(self._plans)))
-        weights = [self._weight(item) for item in self._waiting]
+        weights = [item.weight for item in self._waiting]
         with Progress(sum(weights), len(weights), show_progress) as progress:
             ends = [threading.Event() for _ in workers]
             for worker, end in zip(workers, ends, strict=True):
@@ -65,61 +58,86 @@ class Scheduler:
                 for end in ends:
                     end.wait()
             finally:
-                self._stopping.set()
+                self._stop()
                 for end in ends:
                     end.wait()
         if self._fatal:
             raise self._fatal[0]
 
-    @staticmethod
-    def _weight(item: _Item) -> int:
-        return len(item.block.seeds) * item.job.protocol.budget
+    def _stop(self) -> None:
+        with self._changed:
+            self._stopping.set()
+            self._changed.notify_all()
 
     def _work(self, worker: Worker, progress: Progress, end: threading.Event) -> None:
         try:
-            item = None
-            while not self._stopping.is_set() and (item := self._next(item)):
-                with progress.job(item.name, self._weight(item)) as show:
-                    self._attempt(worker, item, show)
+            shape = None
+            while self._work_remains():
+                # A worker whose node is gone may never be replaced, so it holds no job meanwhile.
+                if not worker.ready():
+                    self._check_patience()
+                elif item := self._next(shape):
+                    shape = self._shapes[item]
+                    self._carry_out(item, worker, progress)
         except BaseException as error:  # a full disk, say: nothing else could be saved either
             self._fatal.append(error)
-            self._stopping.set()
+            self._stop()
         finally:
             end.set()
 
-    def _next(self, last: _Item | None) -> _Item | None:
+    def _work_remains(self) -> bool:
+        """Wait for a job, as long as any is running and so might come back."""
+        with self._changed:
+            stopping = self._stopping.is_set
+            self._changed.wait_for(lambda: stopping() or self._waiting or not self._running)
+            return bool(self._waiting) and not stopping()
+
+    def _check_patience(self) -> None:
+        with self._changed:
+            if not self._running:
+                check_patience(self._last_busy)
+
+    def _next(self, compiled: int | None) -> Assignment | None:
         """The next job: one that this worker has compiled, or else one that no other has."""
-        with self._lock:
+        with self._changed:
             if not self._waiting:
                 return None
-            alike = (i for i, item in enumerate(self._waiting) if last and item.shape == last.shape)
-            unclaimed = (i for i, item in enumerate(self._waiting) if item.shape not in self._begun)
-            item = self._waiting.pop(next(itertools.chain(alike, unclaimed), 0))
-            self._begun.add(item.shape)
+            alike = (item for item in self._waiting if self._shapes[item] == compiled)
+            unclaimed = (item for item in self._waiting if self._shapes[item] not in self._begun)
+            item = next(itertools.chain(alike, unclaimed, self._waiting))
+            self._waiting.remove(item)
+            self._begun.add(self._shapes[item])
+            self._running += 1
             return item
 
-    def _attempt(self, worker: Worker, item: _Item, show: Callable[[float], None]) -> None:
+    def _carry_out(self, item: Assignment, worker: Worker, progress: Progress) -> None:
+        again = []
         try:
-            self._train(worker, item, show)
-        except TrainingError as error:
-            error.args = (f"{item.name} failed. {error}",)
-            with self._lock:
-                self.failures.append(error)
-                folder.write_record(item.run, msgspec.structs.replace(item.block, error=str(error)))
+            with progress.job(item.name, item.weight) as show:
+                try:
+                    item.attempt(worker, show)
+                except TrainingError as error:
+                    if isinstance(error, WorkerDiedError) and item.attempts < MAX_ATTEMPTS:
+                        raise
+                    error.args = (f"{item.name} failed. {error}",)
+                    self.failures.append(error)
+                    item.fail(str(error))
+        except WorkerDiedError as error:
+            log.warning("%s will be tried again. %s", item.name, error)
+            again = [item]
+        with self._changed:
+            self._waiting[:0] = again
+            self._running, self._last_busy = self._running - 1, time.monotonic()
+            self._changed.notify_all()
 
-    def _train(self, worker: Worker, item: _Item, show: Callable[[float], None]) -> None:
-        run, block = item.run, item.block
-        done = worker.call("begin", item.job, run.path and folder.read_checkpoint(run.path, block))
-        saved = time.monotonic()
-        while done < 1 and not self._stopping.is_set():
-            show(done := worker.call("advance"))
-            due = time.monotonic() - saved >= self._checkpoint_seconds
-            # The last checkpoint is what lets a finished run be given more steps.
-            if run.path and (due or done == 1 or self._stopping.is_set()):
-                folder.write_checkpoint(run.path, block, worker.call("save"))
-                saved = time.monotonic()
-        if done < 1:
-            return worker.call("release")
-        results = worker.call("finish")
-        with self._lock:
-            folder.add_results(run, block, results)
+
+def _assignments(plans: list[Plan], shared: Shared) -> Iterator[tuple[Assignment, int]]:
+    """Each job, with a number that it shares with the jobs that run the same compiled code."""
+    numbers: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
+    for plan in plans:
+        by_size: dict[int, int] = {}
+        for block in plan.run.record.unfinished:
+            job, size = plan.configuration.job(block.seeds), len(block.seeds)
+            if size not in by_size:
+                by_size[size] = numbers[job.shape()]
+            yield Assignment(plan.run, block, job, shared), by_size[size]

@@ -13,6 +13,7 @@ import platformdirs
 
 from outrider.core.errors import OutriderError, TrainingError
 from outrider.runs.arrays import Arrays, Results
+from outrider.studies.series import Series, series_of
 from outrider.training.job import Job
 from outrider.training.runner import CHUNK_SECONDS, Runner
 
@@ -33,6 +34,13 @@ class Station:
                 failure.add_note("".join(traceback.format_exception(error)))
             raise failure from None
 
+    def answer(self, request: bytes) -> Any:
+        """The reply to a call from another process, or its failure."""
+        try:
+            return self.call("relay", request)
+        except TrainingError as failure:
+            return failure
+
     def relay(self, request: bytes) -> Any:
         """Unpickle the parent's call here, where an import that fails is the job's failure."""
         name, arguments = pickle.loads(request)
@@ -52,6 +60,9 @@ class Station:
     def save(self) -> Arrays:
         return self._runner.save()
 
+    def series(self) -> list[Series]:
+        return series_of(self._runner.tables(), finished=False)
+
     def finish(self) -> Results:
         results = self._runner.results()
         self.release()
@@ -68,22 +79,18 @@ def serve() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    _configure()
+    configure()
     station = Station()
     try:
         while True:
-            request = pickle.load(requests)
-            try:
-                reply = station.call("relay", request)
-            except TrainingError as failure:
-                reply = failure
-            pickle.dump(reply, replies)
+            pickle.dump(station.answer(pickle.load(requests)), replies)
             replies.flush()
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):
         os._exit(0)
 
 
-def _configure() -> None:
+def configure() -> None:
+    """Set up a process that does nothing but train."""
     # With one thread, a callback that waits for an asynchronous transfer never returns.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:

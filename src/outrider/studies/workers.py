@@ -9,8 +9,9 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import cloudpickle
 import psutil
@@ -25,6 +26,34 @@ _BOOT = (
     "import gc, pickle, sys; gc.disable(); sys.path[:] = pickle.load(sys.stdin.buffer); "
     "from outrider.studies.station import serve; serve()"
 )
+# How long a call waits while it has no worker at all.
+PATIENCE_SECONDS = 600
+
+
+class WorkerDiedError(TrainingError):
+    """A worker was lost, through no fault of its job's that we know of."""
+
+
+class Worker(Protocol):
+    def ready(self) -> bool:
+        """Whether it can be given a job. It waits for a moment before it says no."""
+        ...
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        """Run a method of the worker's `Station`. Any failure there is a `TrainingError`."""
+
+    def close(self) -> None: ...
+
+
+def packed(name: str, arguments: tuple[Any, ...]) -> bytes:
+    """A call, in the form that `Station.answer` takes."""
+    try:
+        return cloudpickle.dumps((name, arguments))
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"The environment or method cannot be sent to a worker process ({error}). "
+            "Pass workers=0 to train in this process."
+        ) from error
 
 
 class LocalWorker:
@@ -34,6 +63,9 @@ class LocalWorker:
         from outrider.studies.station import Station
 
         self._station = Station()
+
+    def ready(self) -> bool:
+        return True
 
     def call(self, name: str, *arguments: Any) -> Any:
         return self._station.call(name, *arguments)
@@ -60,24 +92,21 @@ class ProcessWorker:
         process.stdin.flush()
         return process
 
-    def call(self, name: str, *arguments: Any) -> Any:
-        """Run a method of the worker's `Station`. Any failure there is a `TrainingError`."""
-        if name == "begin" and self._process.poll() is not None:
+    def ready(self) -> bool:
+        if self._process.poll() is not None:
             self.close()
             self._process = self._spawn()
-        try:
-            request = cloudpickle.dumps((name, arguments))
-        except (TypeError, pickle.PicklingError) as error:
-            raise InputError(
-                f"The environment or method cannot be sent to a worker process ({error}). "
-                "Pass workers=0 to train in this process."
-            ) from error
+        return True
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        request = packed(name, arguments)
         try:
             pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
             reply = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise TrainingError(f"Its process died with status {self._process.wait()}.") from None
+            status = self._process.wait()
+            raise WorkerDiedError(f"Its process died with status {status}.") from None
         if isinstance(reply, TrainingError):
             raise reply
         return reply
@@ -90,7 +119,13 @@ class ProcessWorker:
         self._process.wait()
 
 
-Worker = LocalWorker | ProcessWorker
+def check_patience(since: float) -> None:
+    """Give up if there has been no worker for long, by `time.monotonic`."""
+    if time.monotonic() - since > PATIENCE_SECONDS:
+        raise TrainingError(
+            f"No worker could be started for {PATIENCE_SECONDS} seconds: the cluster's nodes are "
+            "busy or gone. With a folder for the results, the same command resumes."
+        )
 
 
 def available_cores() -> int:
