@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from outrider.core.errors import InputError
 from outrider.core.values import NonNegative, PositiveInt, Processes, checked
+from outrider.studies.capacity import planning_for
 from outrider.studies.extras import require
+from outrider.studies.pools import pool
 from outrider.studies.seeds import Seeds, seed_numbers
-from outrider.studies.workers import pool
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,7 +132,8 @@ def study(
     """Run a study from its TOML file, or one that ships with Outrider by its name.
 
     `inputs` are the values that the study leaves to its caller, such as the paths of data files.
-    `ray` is the address of a Ray cluster on which to run the jobs.
+    `ray` is the address of a Ray cluster on which to run the jobs, or "auto". If the caller has
+    called `ray.init`, that connection is used and left open.
     """
     logs = _logs(tensorboard, out)
     with _executor(workers, 0, progress, checkpoint_seconds, logs, ray) as executor:
@@ -236,11 +238,10 @@ def _executor(
 ) -> "Iterator[Executor]":
     seconds = checked("checkpoint_seconds", checkpoint_seconds, NonNegative)
     with pool(workers, head_start, ray) as started:
-        from outrider.studies.execution import Executor, on_accelerator
+        from outrider.studies.execution import Executor
 
-        if workers is None and ray is None and on_accelerator():
-            started.keep_local()
-        yield Executor(started, progress, seconds, tensorboard)
+        with planning_for(started.survey()):
+            yield Executor(started, progress, seconds, tensorboard)
 
 
 def _request(

@@ -42,7 +42,7 @@ class Board:
         for series in every:
             key = series.seed, series.name
             if len(new := np.flatnonzero(series.steps > self._reached.get(key, -1))):
-                self._append(series.seed, (_event(series, point) for point in new))
+                self._append(series.seed, (_event(series, point) for point in new.tolist()))
                 self._reached[key] = series.steps[-1]
 
     def complete(self) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import jax
 import msgspec
 
 from outrider.core.errors import InputError, TrainingError
@@ -13,8 +12,8 @@ from outrider.runs import files, folder
 from outrider.runs.comparison import MANIFEST, Comparison, Manifest
 from outrider.runs.run import Run
 from outrider.studies.planning import Configuration, Plan, plan
+from outrider.studies.pools import Pool
 from outrider.studies.scheduler import Scheduler
-from outrider.studies.workers import Pool
 
 
 class Executor(NamedTuple):
@@ -28,7 +27,7 @@ class Executor(NamedTuple):
     def train(self, configuration: Configuration, out: Path | None) -> Run:
         configuration.check()
         with claimed(out, folder.RECORD):
-            planned = plan(configuration, out, self.pool.size)
+            planned = plan(configuration, out)
             folder.write_record(planned.run)
             if failures := self._run([planned]):
                 raise failures[0]
@@ -37,9 +36,9 @@ class Executor(NamedTuple):
     def compare(
         self, manifest: Manifest, configurations: dict[str, Configuration], out: Path | None
     ) -> Comparison:
-        """Train the configurations, by folder, that the manifest lists. The caller holds `out`."""
+        """Train the manifest's checked configurations, by folder. The caller holds `out`."""
         plans = {
-            name: plan(configuration, out and out / name, self.pool.size)
+            name: plan(configuration, out and out / name)
             for name, configuration in configurations.items()
         }
         if out:
@@ -63,10 +62,6 @@ class Executor(NamedTuple):
         scheduler = Scheduler(plans, self.pool, self.checkpoint_seconds, self.tensorboard)
         scheduler.run(self.progress)
         return scheduler.failures
-
-
-def on_accelerator() -> bool:
-    return jax.default_backend() != "cpu"
 
 
 @contextlib.contextmanager

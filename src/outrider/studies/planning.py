@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-import psutil
 
 from outrider.agents.methods import PARTS
 from outrider.core.agent import AbstractAgent
@@ -15,16 +14,12 @@ from outrider.core.fingerprint import fingerprint
 from outrider.core.values import storable
 from outrider.envs.task import Task
 from outrider.graph.cells import coverage_grid
-from outrider.runs.folder import open_run
+from outrider.runs.files import read_json
+from outrider.runs.folder import RECORD, open_run
 from outrider.runs.record import Block, Protocol, RunRecord
 from outrider.runs.run import Run
+from outrider.studies import capacity
 from outrider.training.job import Job
-
-# Beyond this, a block's networks no longer share a core's cache and nothing is gained.
-MAX_BLOCK = 16
-# A block's state exists on the device, in a checkpoint, and in transit in both processes.
-STATE_COPIES = 6
-WORKER_BYTES = 400 * 2**20
 
 
 class Configuration(NamedTuple):
@@ -50,20 +45,23 @@ class Configuration(NamedTuple):
                 for part in parts
                 if PARTS.get(part.name) is not type(part) or part.functions()
             },
-            bonuses=tuple(part.name for part in parts if isinstance(part, AbstractBonus)),
+            bonuses=self._bonuses(),
             settings=storable(self.agent.settings()),
             protocol=self.protocol,
             task=task,
             cells=grid.size if grid.bounded and grid.size < 2**53 else None,
         )
 
+    def _bonuses(self) -> tuple[str, ...]:
+        return tuple(x.name for x in self.agent.parts.values() if isinstance(x, AbstractBonus))
+
     def job(self, seeds: tuple[int, ...] = ()) -> Job:
         return Job(self.task, self.agent, self.protocol, seeds)
 
-    def check(self) -> int:
-        """Refuse what cannot run, and return the memory that each seed needs."""
+    def check(self) -> None:
+        """Refuse what cannot run."""
         name = f"{self.method} on {self.task.record.name}"
-        if self.protocol.stop_bonus is not None and not self.record().bonuses:
+        if self.protocol.stop_bonus is not None and not self._bonuses():
             raise InputError(f"{name}: stop_bonus needs a method with a bonus.")
         if self.protocol.reach_episodes and self.task.test_goals is None:
             raise InputError(
@@ -72,51 +70,49 @@ class Configuration(NamedTuple):
         if (self.protocol.reach_episodes or self.protocol.maps) and not self.protocol.evaluations:
             raise InputError(f"{name}: reach_episodes and maps need evaluations above 0.")
         try:
-            needed = self.job().seed_bytes() * STATE_COPIES
+            state_bytes = self.job().seed_bytes()
         except InputError as error:
             raise InputError(f"{name}: {error}") from error.__cause__
-        if needed > (free := _memory()):
-            raise InputError(
-                f"One seed of {name} needs about {needed / 2**30:,.1f} GB of memory, and "
-                f"{free / 2**30:,.1f} GB is free. Lower the buffer_size, or a part's capacity."
-            )
-        return needed
+        capacity.current().check(name, state_bytes)
 
 
 class Plan(NamedTuple):
     configuration: Configuration
     run: Run
-    seed_bytes: int
-
-    @property
-    def job_bytes(self) -> int:
-        """The memory that the largest of its remaining jobs needs."""
-        largest = max((len(block.seeds) for block in self.run.record.unfinished), default=0)
-        return WORKER_BYTES + largest * self.seed_bytes
+    state_bytes: int
+    """The size of one seed's state."""
 
 
-def plan(configuration: Configuration, path: Path | None, workers: int) -> Plan:
-    """Open the run, and add blocks for the seeds that it does not have yet."""
-    seed_bytes = configuration.check()
+def plan(configuration: Configuration, path: Path | None) -> Plan:
+    """Open the run of a checked configuration, and add blocks for the seeds that it lacks."""
+    configuration = _as_stored(configuration, path)
     run = open_run(configuration.record(), path, configuration.agent)
     old = set(run.record.seeds)
     new = [seed for seed in configuration.seeds if seed not in old]
-    fitting = max((_memory() // workers - WORKER_BYTES) // seed_bytes, 1)
-    size = min(configuration.block_size or _even_size(len(new), workers), fitting)
+    state_bytes, compiled = configuration.job().seed_bytes(), run.record.task.compiled
+    size = capacity.current().block_size(len(new), state_bytes, compiled, configuration.block_size)
     blocks = [Block(seeds=tuple(new[i : i + size])) for i in range(0, len(new), size)]
     run.record = msgspec.structs.replace(run.record, blocks=(*run.record.blocks, *blocks))
-    return Plan(configuration, run, seed_bytes)
+    return Plan(configuration, run, state_bytes)
 
 
-def workers_that_fit(plans: Iterable[Plan]) -> int:
-    return max(_memory() // max(plan.job_bytes for plan in plans), 1)
+def _as_stored(configuration: Configuration, path: Path | None) -> Configuration:
+    """A run whose networks took its images as flat vectors goes on that way."""
+    task = configuration.task
+    if not (task.record.spaces.images and path and (path / RECORD).exists()):
+        return configuration
+    flat = msgspec.structs.replace(task.record.spaces, images=())
+    if read_json(path / RECORD, RunRecord).task.spaces != flat:
+        return configuration
+    record = msgspec.structs.replace(task.record, spaces=flat)
+    stored = configuration._replace(task=task._replace(record=record))
+    stored.check()
+    return stored
 
 
-def _even_size(seeds: int, workers: int) -> int:
-    """The block size that gives every worker as many blocks."""
-    rounds = -(-seeds // (workers * MAX_BLOCK))
-    return -(-seeds // (workers * rounds)) if seeds else 1
-
-
-def _memory() -> int:
-    return psutil.virtual_memory().available
+def demand(plans: Iterable[Plan]) -> tuple[int, int]:
+    """How many workers fit if each has the largest job that remains, and the memory for one."""
+    room = capacity.current()
+    jobs = {(len(b.seeds), plan.state_bytes) for plan in plans for b in plan.run.record.unfinished}
+    needed = max(capacity.Cost.on_host(state_bytes).of(seeds) for seeds, state_bytes in jobs)
+    return min(room.workers_for(*job) for job in jobs), min(needed, room.most_memory)

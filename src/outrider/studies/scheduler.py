@@ -10,15 +10,10 @@ from typing import Any
 
 from outrider.core.errors import TrainingError
 from outrider.studies.assignment import Assignment, Shared
-from outrider.studies.planning import Plan, workers_that_fit
+from outrider.studies.planning import Plan, demand
+from outrider.studies.pools import Pool
 from outrider.studies.progress import Progress
-from outrider.studies.workers import (
-    Pool,
-    Worker,
-    WorkerDiedError,
-    available_cores,
-    check_patience,
-)
+from outrider.studies.workers import Worker, WorkerDiedError, available_cores, check_patience
 
 MAX_ATTEMPTS = 3
 
@@ -46,7 +41,8 @@ class Scheduler:
         """Work until all is done. On Ctrl-C, save what is in progress and raise."""
         if not self._waiting:
             return
-        workers = self._pool.take(min(len(self._waiting), workers_that_fit(self._plans)))
+        fitting, job_bytes = demand(self._plans)
+        workers = self._pool.take(min(len(self._waiting), fitting), job_bytes)
         weights = [item.weight for item in self._waiting]
         with Progress(sum(weights), len(weights), show_progress) as progress:
             ends = [threading.Event() for _ in workers]

@@ -13,6 +13,7 @@ import platformdirs
 
 from outrider.core.errors import OutriderError, TrainingError
 from outrider.runs.arrays import Arrays, Results
+from outrider.studies.capacity import device_memory
 from outrider.studies.series import Series, series_of
 from outrider.training.job import Job
 from outrider.training.runner import CHUNK_SECONDS, Runner
@@ -45,6 +46,9 @@ class Station:
         """Unpickle the parent's call here, where an import that fails is the job's failure."""
         name, arguments = pickle.loads(request)
         return getattr(self, name)(*arguments)
+
+    def device_memory(self) -> int | None:
+        return device_memory()
 
     def begin(self, job: Job, checkpoint: Arrays | None) -> float:
         self._runner = Runner(job, checkpoint)

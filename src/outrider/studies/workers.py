@@ -10,17 +10,17 @@ import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from typing import Any, Protocol
 
 import cloudpickle
 import psutil
 
 from outrider.core.errors import InputError, TrainingError
-from outrider.core.values import Natural, checked
 
+PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 # One thread a worker: for networks this small, threads cost more than they bring.
 _ONE_THREAD = dict.fromkeys(("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+WORKER_VARIABLES = _ONE_THREAD | {"JAX_ENABLE_X64": "0"}
 # Nothing is collected during the imports, where it would find little and take a tenth of the time.
 _BOOT = (
     "import gc, pickle, sys; gc.disable(); sys.path[:] = pickle.load(sys.stdin.buffer); "
@@ -56,6 +56,12 @@ def packed(name: str, arguments: tuple[Any, ...]) -> bytes:
         ) from error
 
 
+def unpacked(reply: Any) -> Any:
+    if isinstance(reply, TrainingError):
+        raise reply
+    return reply
+
+
 class LocalWorker:
     """Trains in this process, for debuggers and for environments that cannot be pickled."""
 
@@ -85,7 +91,8 @@ class ProcessWorker:
             [sys.executable, "-P", "-c", _BOOT],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"JAX_ENABLE_X64": "0"},
+            # The first to use a GPU would otherwise take most of its memory.
+            env=os.environ | WORKER_VARIABLES | {PREALLOCATE: "false"},
             start_new_session=True,  # Ctrl-C is for the parent, which first asks for a checkpoint
         )
         pickle.dump(sys.path, process.stdin)
@@ -107,9 +114,7 @@ class ProcessWorker:
         except (OSError, EOFError, pickle.UnpicklingError):
             status = self._process.wait()
             raise WorkerDiedError(f"Its process died with status {status}.") from None
-        if isinstance(reply, TrainingError):
-            raise reply
-        return reply
+        return unpacked(reply)
 
     def close(self) -> None:
         self._process.kill()
@@ -131,35 +136,3 @@ def check_patience(since: float) -> None:
 def available_cores() -> int:
     process = psutil.Process()
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-
-
-class Pool:
-    """Up to `size` workers, started as they are asked for."""
-
-    def __init__(self, workers: int | None) -> None:
-        workers = checked("workers", workers, Natural | None)
-        self._kind = LocalWorker if workers == 0 else ProcessWorker
-        self.size = available_cores() if workers is None else max(workers, 1)
-        self._workers: list[Worker] = []
-
-    def take(self, wanted: int) -> list[Worker]:
-        wanted = min(wanted, self.size)
-        self._workers += [self._kind() for _ in range(wanted - len(self._workers))]
-        return self._workers[:wanted]
-
-    def keep_local(self) -> None:
-        """Train in this process instead, since processes would compete for one accelerator."""
-        self.close()
-        self._kind, self.size, self._workers = LocalWorker, 1, []
-
-    def close(self) -> None:
-        for worker in self._workers:
-            worker.close()
-
-
-@contextlib.contextmanager
-def pool(workers: int | None, head_start: int, ray: str | None = None) -> Iterator[Pool]:
-    """A pool whose first workers import their libraries while the caller plans."""
-    with contextlib.closing(Pool(workers)) as opened:
-        opened.take(head_start)
-        yield opened
