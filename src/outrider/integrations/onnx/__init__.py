@@ -1,0 +1,1 @@
+"""Translation of JAX functions to ONNX. Its modules need the `onnx` extra."""
