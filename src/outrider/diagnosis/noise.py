@@ -1,0 +1,63 @@
+"""Which entries of an observation are noise."""
+
+import time
+
+import jax
+import numpy as np
+from jaxtyping import Array
+
+from outrider.diagnosis.play import MIN_STEPS, Step
+from outrider.planning.entries import Sample
+from outrider.planning.survey import BECOMES_NOISE
+from outrider.training.compiler import bind
+
+SAMPLE = 512
+STANDARD_ERRORS = 5
+MAX_ACTIONS = 8
+
+
+def noisy(steps: Step, categories: np.ndarray, deadline: float) -> np.ndarray:
+    """For each kept entry, whether it passes scout's test for noise and is tied to nothing else."""
+    noise = np.zeros(len(categories), bool)
+    if len(steps.reward) < MIN_STEPS:
+        return noise
+    suspects = np.flatnonzero((np.ptp(steps.next_obs, axis=0) > 0) & ~_tied(steps))
+    rows = np.random.default_rng(0).permutation(len(steps.reward))[:SAMPLE]
+    # Scout compares steps of one action, and too many actions would leave it few such pairs.
+    rows = rows if steps.choice.max() < MAX_ACTIONS else np.argsort(steps.choice)[:SAMPLE]
+    sample = jax.device_put((np.ones(len(rows), bool), steps.choice[rows], steps.reward[rows]))
+    judge = bind(_unexplained, None, hot=False)
+    for entry in suspects:
+        if time.monotonic() >= deadline:
+            break
+        values = steps.obs[rows, entry], steps.next_obs[rows, entry]
+        noise[entry] = float(judge(Sample(*sample), *values, categories[entry])) > BECOMES_NOISE
+    return noise
+
+
+def _unexplained(_: None, sample: Sample, now: Array, then: Array, category: Array) -> Array:
+    return sample.unexplained(now, then, category | sample.is_discrete(now, then))
+
+
+def _tied(steps: Step) -> np.ndarray:
+    """Whether each entry is correlated with the reward, with what follows it or with what led
+    to it. Scout's test sees one entry at a time, and would miss a wind that moves another."""
+    now, then = _ranked(steps.obs), _ranked(steps.next_obs)
+    change, reward = _ranked(steps.next_obs - steps.obs), _ranked(steps.reward[:, None])
+    effects = now.T @ change
+    np.fill_diagonal(effects, 0)  # noise falls back from its own extremes
+    follows = now.T @ then
+    # A cue may say which action pays, and nothing of the reward over all actions.
+    picks = [steps.choice == x for x in np.unique(steps.choice)[:MAX_ACTIONS]]
+    cues = [_ranked(steps.obs[x]).T @ _ranked(steps.reward[x, None]) for x in picks]
+    scores = np.hstack([effects, follows, follows.T, now.T @ reward, then.T @ reward, *cues])
+    return np.abs(scores).max(1) > STANDARD_ERRORS
+
+
+def _ranked(columns: np.ndarray) -> np.ndarray:
+    """Ranks, scaled so that the product of two columns is their correlation in standard errors."""
+    ranks = np.empty(columns.shape)
+    for entry, column in enumerate(columns.T):
+        _, place, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks[:, entry] = (np.cumsum(counts) - counts / 2)[place] - len(column) / 2
+    return ranks / np.maximum(ranks.std(0), 1e-9) / len(ranks) ** 0.25
