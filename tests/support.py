@@ -139,3 +139,15 @@ class Corridor(gymnasium.Env):
         self.cell, self.time = max(self.cell + 2 * action - 1, 0), self.time + 1
         arrived = self.cell == self.observation_space.n - 1
         return self.cell, -1.0, arrived, self.time >= self.limit, {"success": arrived}
+
+
+class Faulty(Corridor):
+    """From its 31st step on, returns what `outcome` gives."""
+
+    def __init__(self, outcome):
+        super().__init__()
+        self.outcome, self.calls = outcome, 0
+
+    def step(self, action):
+        self.calls += 1
+        return (*self.outcome(), False, False, {}) if self.calls > 30 else super().step(action)

@@ -202,7 +202,7 @@ def export(
 def diagnose(
     env: "Env", env_kwargs: Mapping[str, Any] | None = None, seconds: float = 30.0, seed: int = 0
 ) -> "Diagnosis":
-    """Probe an environment for about `seconds`, to see what makes it hard. Print the result."""
+    """Probe an environment for up to `seconds`, to see what makes it hard. Print the result."""
     from outrider.diagnosis import diagnosis_of
 
     return diagnosis_of(env, dict(env_kwargs or {}), seconds, seed)

@@ -2,7 +2,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
-from support import Corridor, final_returns, train
+from support import Corridor, Faulty, assert_same_run, final_returns, train
 
 from outrider import InputError, TrainingError
 
@@ -11,6 +11,7 @@ class Oddities(gymnasium.Env):
     """Pays for repeating the hidden pair of numbers, in spaces that are nested and offset."""
 
     observation_space = spaces.Dict(
+        motto=spaces.Text(5),
         noise=spaces.Box(-np.inf, np.inf, (2, 2)),
         hint=spaces.Tuple([spaces.Discrete(2, start=-1), spaces.MultiBinary(1)]),
     )
@@ -20,7 +21,7 @@ class Oddities(gymnasium.Env):
         super().reset(seed=seed)
         self.hint = self.np_random.integers(2, size=2)
         noise = self.np_random.normal(size=(2, 2)).astype(np.float32)
-        return {"noise": noise, "hint": (self.hint[0] - 1, self.hint[1:])}, {}
+        return {"motto": "go", "noise": noise, "hint": (self.hint[0] - 1, self.hint[1:])}, {}
 
     def step(self, action):
         assert action in self.action_space
@@ -28,10 +29,11 @@ class Oddities(gymnasium.Env):
         return self.reset()[0], reward, True, False, {}
 
 
-def test_nested_and_offset_spaces_are_learned_and_acted_in():
+def test_nested_and_offset_spaces_are_learned_and_acted_in(caplog):
     run = train(Oddities, "dqn", steps=1000, seeds=2, evaluations=1)
 
     assert final_returns(run).tolist() == [1, 1]
+    assert "obs['motto'] is text, and is left out" in caplog.text
     env, policy = Oddities(), run.policy()
     assert all(env.step(policy(env.reset(seed=seed)[0]))[1] for seed in range(20))
 
@@ -69,13 +71,51 @@ def test_training_takes_exactly_its_budget_of_steps():
         (lambda: (5, 0.0), "outside its space"),
     ],
 )
-def test_a_faulty_environment_stops_its_job_with_the_cause(outcome, message):
-    class Faulty(Corridor):
-        def step(self, action):
-            return *outcome(), False, False, {}
+def test_a_faulty_environment_stops_its_job_with_the_cause_and_the_step(outcome, message):
+    options = {"steps": 50, "seeds": [7, 8], "evaluations": 0}
 
-    with pytest.raises(TrainingError, match=message):
-        train(Faulty, "random", steps=10, seeds=2)
+    with pytest.raises(TrainingError, match=f"At step 31 of seed 7: .*{message}"):
+        train(lambda: Faulty(outcome), "random", **options)
+
+
+def test_a_fault_keeps_the_last_checkpoint(tmp_path):
+    def run(steps):
+        return train(lambda: Faulty(lambda: 1 / 0), "random", steps=steps, seeds=2, **options)
+
+    options = {"evaluations": 0, "out": tmp_path}
+    run(20)
+    before = (tmp_path / "checkpoints/0.safetensors.zst").read_bytes()
+
+    # The environments are new again, so their 31st step is the seed's 51st.
+    with pytest.raises(TrainingError, match="At step 51 of seed 0"):
+        run(100)
+
+    assert (tmp_path / "checkpoints/0.safetensors.zst").read_bytes() == before
+
+
+def test_a_transposed_image_is_a_fault():
+    class Sideways(Corridor):
+        def __init__(self):
+            self.observation_space = spaces.Box(0, 1, (2, 3))
+
+        def reset(self, *, seed=None, options=None):
+            return np.zeros((3, 2)), {}
+
+    with pytest.raises(TrainingError, match=r"obs has the shape \[3, 2\], not \[2, 3\]"):
+        train(Sideways, "random", steps=5)
+
+
+def test_processes_change_no_result_and_pass_faults_on():
+    def cart():
+        return gymnasium.make("CartPole-v1")
+
+    options = {"episodes": 4, "seeds": 3, "evaluations": 0}
+
+    assert_same_run(train(cart, "random", parallel=2, **options), train(cart, "random", **options))
+    with pytest.raises(TrainingError, match="At step 31 of seed 0: ZeroDivisionError"):
+        train(lambda: Faulty(lambda: 1 / 0), "random", steps=50, seeds=2, parallel=1, evaluations=0)
+    with pytest.raises(InputError, match="--parallel"):
+        train(lambda: gymnasium.make_vec("CartPole-v1", 2))
 
 
 def test_one_instance_cannot_serve_several_seeds():
@@ -92,14 +132,3 @@ def test_an_endless_episode_cannot_hang_evaluation():
 
     assert run.table("tests")["length"].tolist() == [1000] * 4
     assert run.episodes.empty
-
-
-def test_spaces_that_cannot_be_handled_are_refused_by_name():
-    class Wordy(Corridor):
-        def __init__(self):
-            self.observation_space = spaces.Dict(mission=spaces.Text(5))
-
-    with pytest.raises(InputError, match=r"obs\['mission'\] is a Text"):
-        train(Wordy)
-    with pytest.raises(InputError, match="Actions must be discrete"):
-        train("Pendulum-v1")

@@ -225,15 +225,18 @@ def test_a_wrong_action_is_an_error_that_leaves_the_old_file(tmp_path, monkeypat
     assert path.read_bytes() == before
 
 
-def test_an_environment_that_cannot_be_made_again_gets_flat_inputs(tmp_path, caplog):
+def test_inputs_are_flat_only_if_their_forms_are_lost(tmp_path, caplog):
     observations = spaces.Dict(arm=MIXED["arm"], armour=MIXED["levels"])
     run = untrained(lambda: Spaced(observations, spaces.Discrete(3)), "dqn")
     obs = samples(observations, 1)[0]
     flat = obs | {"arm": (obs["arm"][0].ravel().astype(np.float32), obs["arm"][1])}
 
+    natural, _ = played(outrider.export(run, tmp_path / "policy.onnx"), [obs])
+    task = msgspec.structs.replace(run.record.task, forms=())
+    run.record = msgspec.structs.replace(run.record, task=task)
     actions, _ = played(outrider.export(run, tmp_path / "policy.onnx"), [flat])
 
-    assert actions.tolist() == [run.policy()(obs)]
+    assert natural.tolist() == actions.tolist() == [run.policy()(obs)]
     assert "obs.arm.0: float32[4], obs.arm.1: int64[], obs.armour: int64[2]" in caplog.text
 
 

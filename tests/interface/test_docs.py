@@ -1,11 +1,10 @@
 """The examples in the manual run as they are written."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import outrider
+from outrider.testing import check_bonus
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -15,11 +14,11 @@ def example(page, language):
 
 
 def test_the_example_bonus(tmp_path):
-    command = [sys.executable, "-c", example("architecture.md", "python")]
+    (tmp_path / "mine.py").write_text(source := example("add-a-bonus.md", "python"))
 
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    check_bonus(f"{tmp_path / 'mine.py'}:Distance")
 
-    assert re.search(r"dqn\+distance +-\d", result.stdout), result.stderr
+    assert len(source.splitlines()) <= 30
 
 
 def test_the_example_subgoals(capsys):

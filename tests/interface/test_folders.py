@@ -67,6 +67,20 @@ def test_a_folder_of_format_one_is_still_the_same_run(tmp_path):
         train("FrozenLake-v1", "gnn-irl", settings=changed, **options)
 
 
+def test_a_stored_study_keeps_its_folders_and_its_scout_goes_on(tmp_path):
+    fixture = Path(__file__).parent / "format-1"
+    folder = shutil.copytree(fixture / "study", tmp_path / "study")
+    (stored,) = outrider.load(folder).values()
+    source = tmp_path / "longer.toml"
+    source.write_text((fixture / "study.toml").read_text().replace("600", "900"))
+
+    (longer,) = outrider.study(source, out=folder, workers=0, progress=False).values()
+
+    assert longer.path == stored.path and longer.record.blocks[0].earlier_budgets == (600,)
+    assert longer.episodes[: len(stored.episodes)].equals(stored.episodes)
+    assert longer.episodes["step"].max() > 800
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -130,7 +144,9 @@ def test_a_finished_run_can_be_given_more_steps(tmp_path):
     assert longer.evaluations["step"].tolist() == [1500, 3000, 6000] * 2
     # Dyna-Q has no schedule that depends on the budget, so nothing else tells the two apart.
     whole = train(**LAKE | {"steps": 6000})
-    del longer.tables["evaluations"], whole.tables["evaluations"]
+    for run in (longer, whole):
+        del run.tables["evaluations"]
+        run.weights = {name: x for name, x in run.weights.items() if not name.startswith("best/")}
     assert_same_run(longer, whole)
 
 

@@ -11,8 +11,9 @@ from outrider.agents import Decoupling
 from outrider.agents.methods import build, name_of
 from outrider.bonuses import Count
 from outrider.core.learner import PAID
+from outrider.core.policies import Categorical
 from outrider.core.random import permutations
-from outrider.core.rollouts import divergence, lambda_returns
+from outrider.core.rollouts import lambda_returns
 from outrider.core.transition import Batch
 from outrider.learners import A2C, DQN, PPO, DynaQ
 from outrider.learners.actor_critic import Examples
@@ -112,7 +113,7 @@ def test_each_loss_gains_its_own_direction_of_the_divergence():
         return np.array([led["loss"], exploit(agent, explorer, exploiter, batch)[1]["loss"]])
 
     np.testing.assert_allclose(losses(2.0) - losses(0.0), [2 * 0.3681, 2 * 0.5108], atol=2e-4)
-    assert divergence(LOPSIDED, EVEN) == pytest.approx(0.3681, abs=1e-4)
+    assert Categorical(LOPSIDED).divergence(Categorical(EVEN)) == pytest.approx(0.3681, abs=1e-4)
 
 
 def test_with_identical_policies_dea2c_is_a2c():

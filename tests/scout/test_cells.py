@@ -7,6 +7,7 @@ import pytest
 from support import KEY, steps
 
 from outrider.agents.scout.atlas import Atlas, rebuilt, survey_due, surveyed
+from outrider.agents.scout.layout import Layout
 from outrider.core.replay import Replay
 from outrider.core.spaces import Spaces
 from outrider.graph.frame import AXES, Frame
@@ -82,19 +83,30 @@ def test_many_entries_are_projected_onto_a_few_axes():
     assert frame.basis.shape == (AXES, 40) and (frame.basis != 0).all()
 
 
+def plain(width):
+    return Layout(Spaces.of_reals(width, 2), True, True)
+
+
 def mapped(path, nodes=1000):
     """An atlas of these steps, and their replay."""
     sample = along(path)
     replay = Replay(jax.tree.map(lambda x: x[:1], sample), COUNT)
     write = lambda old, x: (old.write(x[0], jax.tree.map(lambda y: y[None], x[1])), None)  # noqa: E731
     replay, _ = jax.lax.scan(write, replay, (jnp.arange(COUNT), sample))
-    atlas, frame = Atlas.empty(Spaces.of_reals(path.shape[1], 2), nodes), framed(sample)
-    graph, _ = rebuilt(atlas, Values.unknown(atlas.graph), frame, replay, jnp.int32(COUNT - 1))
+    atlas, frame = Atlas.empty(plain(path.shape[1]), nodes), framed(sample)
+    graph, _ = rebuilt(
+        atlas,
+        Values.unknown(atlas.graph),
+        frame,
+        replay,
+        plain(path.shape[1]),
+        jnp.int32(COUNT - 1),
+    )
     return Atlas(frame, atlas.extent.including(sample), graph), replay
 
 
 def resurveyed(atlas, replay, dry):
-    return surveyed(Survey(), atlas, replay, len(atlas.frame.low), dry, jnp.int32(COUNT - 1))
+    return surveyed(Survey(), atlas, replay, plain(len(atlas.frame.low)), dry, jnp.int32(COUNT - 1))
 
 
 def test_only_cells_that_hide_different_outcomes_are_split_and_only_when_dry():
@@ -130,7 +142,7 @@ def test_values_follow_their_cells_through_a_rebuild():
     values = Values.unknown(atlas.graph)
     values = values._replace(states=values.states.at[atlas.node(cells)].set(cells[:, 0]))
 
-    graph, carried = rebuilt(atlas, values, atlas.frame, replay, jnp.int32(COUNT - 3))
+    graph, carried = rebuilt(atlas, values, atlas.frame, replay, plain(1), jnp.int32(COUNT - 3))
 
     nodes = atlas._replace(graph=graph).node(cells)
     assert (nodes != atlas.node(cells)).any() and carried.states[nodes].tolist() == list(range(6))

@@ -1,12 +1,14 @@
 """Scout learns with its defaults, where the same scout without an ingredient does not."""
 
 import gymnasium
+import jax
 import numpy as np
 import pytest
 from scipy.stats import trim_mean
-from support import final_returns, train
+from support import final_returns, steps, train
 
 import outrider
+from outrider.agents.scout.arbiter import Arbiter, Situation
 
 SEA, HALL = "outrider/DeepSea-v0", "outrider/Hallway-v0"
 
@@ -61,6 +63,20 @@ def test_it_crosses_slippery_ice_between_holes():
     assert score("FrozenLake-v1", steps=20_000) > 0.55
 
 
+@pytest.mark.parametrize(
+    ("pay", "gamma"), [(lambda length: 1 - length / 200, 1 - 1 / 25), (lambda _: 1, 1 - 1 / 100)]
+)
+def test_a_reward_that_shrinks_with_time_shortens_the_horizon(pay, gamma):
+    arbiter, now = Arbiter(), Situation(np.ones(3, bool), True, False, 0.0)
+    state, observe = arbiter.init(0), jax.jit(arbiter.observe)
+
+    for length in (100, 25, 60, 40):
+        last = steps(0, 0, reward=pay(length), terminated=True)
+        state = observe(state._replace(steps=np.int32(length - 1)), last, now)
+
+    assert state.gamma == pytest.approx(gamma)
+
+
 class River(gymnasium.Env):
     """Swimming upstream mostly fails. The bank pays a little and the source a lot, for ever."""
 
@@ -96,7 +112,6 @@ def test_a_full_graph_goes_on_exploring():
 @pytest.mark.parametrize(
     ("method", "settings", "cause"),
     [
-        ("scout+count", {}, "no place"),
         ("scout+ucb", {}, "action values"),
         ("scout", {"learner.policies": []}, "at least one"),
         ("scout", {"learner.exploiter.dqn.environments": 2}, "one environment"),

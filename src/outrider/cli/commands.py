@@ -135,7 +135,7 @@ def diagnose(
     Args:
         env: A Gymnasium id, or module:Id for one that a module registers.
         env_kwarg: Arguments for the environment.
-        seconds: About how long to probe it.
+        seconds: The longest to probe it for.
         seed: Of the probe.
     """
     print(api.diagnose(env, parsed(env_kwarg), seconds, seed))

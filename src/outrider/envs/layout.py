@@ -66,6 +66,12 @@ def leaves(space: gym.Space, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, space
 
 
+def forms(observations: gym.Space, codec: Codec) -> tuple[tuple[tuple[int, ...], str], ...]:
+    """The shape and type of each of the codec's pieces."""
+    found = dict(leaves(observations))
+    return tuple((found[path].shape, found[path].dtype.name) for path in codec.paths)
+
+
 def is_text(space: gym.Space) -> bool:
     """True of Text, and of other packages' spaces of strings, such as MiniGrid's missions."""
     return space.dtype is not None and np.issubdtype(space.dtype, np.str_)
@@ -106,7 +112,7 @@ def _action_bounds(actions: gym.Space) -> tuple[tuple[float, float], ...]:
         fault = f"There may be at most {MAX_ACTIONS:,} discrete actions"
     elif not floats or not isinstance(actions, gym.Box):
         fault = "Actions must be discrete or a Box of floats"
-    elif np.abs([actions.low, actions.high]).max() > MAX_BOUND:
+    elif float(np.abs([actions.low, actions.high]).max()) > MAX_BOUND:
         fault = "A Box of actions needs bounds"
     else:
         return tuple(zip(actions.low.ravel().tolist(), actions.high.ravel().tolist(), strict=True))

@@ -6,14 +6,13 @@ import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
-from unittest import mock
 
-import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.vector import AsyncVectorEnv
 
+from outrider.core.sending import pickled
 from outrider.envs.host import IDLE, SCALARS, Fault, Host
 from outrider.envs.record import TaskRecord
 
@@ -25,19 +24,25 @@ class _Share(gymnasium.Env):
     """
 
     def __init__(self, host: bytes, request: tuple[int, int], row: int) -> None:
-        self._host: Host = pickle.loads(host)
+        self._pickled = host
+        self._host: Host | None = None
         self.action_space = Box(IDLE, 1, (request[0], 1 + request[1]), np.int32)
         self.observation_space = Box(-np.inf, np.inf, (request[0], row))
         self._blank = np.zeros((request[0], row), np.float32)
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reply = self._host.serve(bool(action[0, 0]), action[:, 1:])
+        try:
+            host: Host = self._host or pickle.loads(self._pickled)
+            self._host, reply = host, host.serve(bool(action[0, 0]), action[:, 1:])
+        except Exception as error:  # an import that fails here, say
+            reply = Fault.of(0, error)
         if isinstance(reply, Fault):
             return self._blank, 0.0, False, False, {"fault": reply}
         return reply, 0.0, False, False, {}
 
     def close(self) -> None:
-        self._host.close()
+        if self._host:
+            self._host.close()
 
 
 class ParallelHost:
@@ -74,7 +79,10 @@ class ParallelHost:
             self._vector.close(terminate=not all(x.is_alive() for x in self._vector.processes))
 
     def _started(self, shares: int, request: tuple[int, int]) -> AsyncVectorEnv:
-        make = functools.partial(_Share, cloudpickle.dumps(self._host), request, self._row)
+        make = functools.partial(_Share, pickled(self._host), request, self._row)
         # JAX cannot be forked, and a spawned process would run the user's script again.
-        with mock.patch.dict(sys.modules, __main__=ModuleType("__main__")):
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
             return AsyncVectorEnv([make] * shares, copy=False, context="spawn")
+        finally:
+            sys.modules["__main__"] = main

@@ -27,3 +27,5 @@ class TaskRecord(Struct, frozen=True):
     """The mean return at which the task counts as solved."""
     optimum: float | None = None
     """The best return possible, where it is known."""
+    forms: tuple[tuple[tuple[int, ...], str], ...] = ()
+    """The shape and type of each of the codec's pieces. Older folders lack them."""

@@ -21,7 +21,7 @@ from outrider.envs.compiled import AbstractDynamics, Compiled
 from outrider.envs.goal_probe import probe_goal
 from outrider.envs.jax_env import JaxEnv, own_dynamics
 from outrider.envs.known import KNOWN, RENAMED, THRESHOLDS, Known
-from outrider.envs.layout import describe, is_text, label, leaves
+from outrider.envs.layout import describe, forms, is_text, label, leaves
 from outrider.envs.record import TaskRecord
 
 Env = str | Callable[..., gymnasium.Env]
@@ -128,6 +128,7 @@ def _inspect(
         time_limit=min(filter(None, limits), default=None),
         threshold=None if threshold is None else float(threshold),
         optimum=optimum,
+        forms=forms(instance.observation_space, codec),
     )
     test_goals = getattr(inner, "test_goals", None) if known.sets_goals and env_id else None
     if (

@@ -51,7 +51,7 @@ def _check_extra() -> None:
             importlib.import_module(module)
     except ImportError:
         raise InputError(
-            'Exporting needs onnx and onnxruntime. In the checkout, run: pip install ".[onnx]"'
+            "Exporting needs onnx and onnxruntime. Run: pip install 'outrider[onnx]'"
         ) from None
 
 

@@ -10,6 +10,9 @@ from outrider.core.errors import InputError
 
 Arrays = dict[str, np.ndarray]
 
+ADDED_STATE = (".arbiter.haste.",)
+"""State that a checkpoint may lack, and that then starts afresh."""
+
 
 class Results(NamedTuple):
     """What a finished job hands in. Weights are named `seed/path`."""
@@ -34,6 +37,8 @@ def restored(prefix: str, arrays: Mapping[str, np.ndarray], like: Any) -> Any:
 
     def leaf(path: Any, example: Any) -> np.ndarray:
         name = _name(prefix, path)
+        if name not in arrays and any(added in name for added in ADDED_STATE):
+            return example
         if name not in arrays or arrays[name].shape != example.shape:
             raise InputError(f"The stored arrays do not fit this method: {name} differs.")
         return arrays[name]

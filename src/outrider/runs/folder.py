@@ -11,6 +11,7 @@ import safetensors.numpy
 from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError
 from outrider.runs.arrays import Arrays, Results
+from outrider.runs.best import best_name
 from outrider.runs.files import check_free, read_json, readable, write_atomically, write_json
 from outrider.runs.record import IMPLIED, Block, RunRecord
 from outrider.runs.run import Run
@@ -99,7 +100,9 @@ def add_results(run: Run, block: Block, results: Results) -> None:
         if (old := run.tables.get(name)) is not None:
             table = pd.concat([old.loc[~old["seed"].isin(block.seeds)], table])
         run.tables[name] = table.sort_values("seed", kind="stable", ignore_index=True)
-    run.weights = run.weights | results.weights
+    outdated = tuple(f"{best_name(seed)}/" for seed in block.seeds)
+    kept = {name: x for name, x in run.weights.items() if not name.startswith(outdated)}
+    run.weights = kept | results.weights
     if run.path:
         for name in results.tables:
             write_atomically(run.path / f"{name}.parquet", run.tables[name].to_parquet())

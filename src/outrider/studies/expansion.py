@@ -202,7 +202,9 @@ def _place(
     Experiments share a run, with all of their seeds, unless their budgets differ.
     """
     record = new.record()
-    identity = msgspec.json.encode(record.identity(), order="sorted").decode()
+    terms = msgspec.to_builtins(record.identity())
+    del terms["layout of spaces"]["images"]  # the names of stored folders were made without it
+    identity = msgspec.json.encode(terms, order="sorted").decode()
     folder = f"{slug(record.task.name)}/{slug(record.method, identity)}"
     own = f"{slug(record.task.name)}/{slug(record.method, identity + experiment)}"
     if (experiment, own) in held or configurations.get(folder, new).protocol != new.protocol:

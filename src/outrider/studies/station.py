@@ -31,8 +31,9 @@ class Station:
             self.release()
             ours = isinstance(error, OutriderError)
             failure = TrainingError(str(error) if ours else f"{type(error).__name__}: {error}")
-            if not ours:
-                failure.add_note("".join(traceback.format_exception(error)))
+            notes = getattr(error, "__notes__", ()) if ours else traceback.format_exception(error)
+            if notes:
+                failure.add_note("".join(notes))
             raise failure from None
 
     def answer(self, request: bytes) -> Any:

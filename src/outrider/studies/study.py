@@ -47,7 +47,8 @@ def run_study(
                 executor.compare(stage, tuning.configurations, out and out / "_tuning")
             )
         chosen = {(trial.env, trial.method): trial.settings for trial in trials if trial.chosen}
-        reported = expander.reported(chosen, earlier.experiments)
+        if chosen or earlier.experiments:
+            reported = expander.reported(chosen, earlier.experiments)
         manifest = msgspec.structs.replace(
             manifest, experiments=reported.experiments, tuning=trials
         )

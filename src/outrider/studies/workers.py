@@ -12,10 +12,10 @@ import sys
 import time
 from typing import Any, Protocol
 
-import cloudpickle
 import psutil
 
 from outrider.core.errors import InputError, TrainingError
+from outrider.core.sending import pickled
 
 PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 # One thread a worker: for networks this small, threads cost more than they bring.
@@ -48,7 +48,7 @@ class Worker(Protocol):
 def packed(name: str, arguments: tuple[Any, ...]) -> bytes:
     """A call, in the form that `Station.answer` takes."""
     try:
-        return cloudpickle.dumps((name, arguments))
+        return pickled((name, arguments))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"The environment or method cannot be sent to a worker process ({error}). "

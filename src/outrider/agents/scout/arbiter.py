@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from outrider.agents.scout.haste import Haste
 from outrider.core.moments import Moments
 from outrider.core.part import Part
 from outrider.core.steps import either
@@ -41,11 +42,15 @@ class ArbiterState(NamedTuple):
     credit: Float[Array, ""]
     """The explorer drives whenever its shares add up to one."""
     trials: Int[Array, ""]
+    haste: Haste
 
     @property
     def gamma(self) -> Float[Array, ""]:
-        """Under this discount, a reward in every step is worth what the longest outing pays."""
-        return 1 - 1 / jnp.maximum(self.longest, MIN_HORIZON)
+        """Under this discount, a reward in every step is worth what the longest outing pays.
+
+        Where haste is rewarded, the shortest success takes that outing's place."""
+        horizon = jnp.where(self.haste.rewarded, self.haste.shortest, self.longest)
+        return 1 - 1 / jnp.maximum(horizon, MIN_HORIZON)
 
     @property
     def improving(self) -> Bool[Array, ""]:
@@ -93,6 +98,7 @@ class Arbiter(Part):
             extremes=jnp.array([jnp.inf, -jnp.inf]),
             credit=jnp.zeros(()),
             trials=zero,
+            haste=Haste.empty(),
         )
 
     def observe(self, state: ArbiterState, step: Transition, now: Situation) -> ArbiterState:
@@ -100,7 +106,10 @@ class Arbiter(Part):
         steps, earned = either(step.first[0], (0, 0.0), (state.steps, state.earned))
         steps, earned = steps + 1, earned + step.reward[0]
         state = state._replace(
-            steps=steps, earned=earned, longest=jnp.maximum(state.longest, steps)
+            steps=steps,
+            earned=earned,
+            longest=jnp.maximum(state.longest, steps),
+            haste=state.haste.after(step, steps, earned),
         )
         ends = step.terminated[0] | step.truncated[0] | (steps >= OUTING)
         return either(ends, self._assigned(_scored(state, now), now), state)

@@ -137,7 +137,9 @@ class Scout(AbstractLearner[ScoutState]):
         between = atlas.frame.in_cells(sketched)
         atlas = Atlas(atlas.frame, atlas.extent.including(sketched), atlas.graph.record(between)[0])
         revisited = 5 * atlas.graph.size < 2 * clock.tick
-        exact = (~atlas.frame.binned.any() & revisited) | (not state.layout.network)
+        # Pictures that lead to different places are partial views, by which a model is misled.
+        partial = state.explorer.random & bool(state.layout.spaces.images)
+        exact = (~atlas.frame.binned.any() & revisited & ~partial) | (not state.layout.network)
         eligible = jnp.array(self._eligible(state.layout))
         now = Situation(eligible, exact, state.explorer.finished, clock.progress)
         arbiter = self.arbiter.observe(state.arbiter, step, now)

@@ -1,6 +1,5 @@
 """The file's inputs, one for each leaf of the observation, and examples of them."""
 
-import contextlib
 import functools
 import logging
 import math
@@ -33,11 +32,11 @@ def input_leaves(run: Run) -> list[Leaf]:
     """In the order of the codec's paths."""
     record = run.record.task
     try:
-        with contextlib.closing(reopened(run, None, None).make()) as env:
-            spaces = dict(layout.leaves(env.observation_space))
+        forms = record.forms or reopened(run, None, None).record.forms
     except InputError:
         return _flat_leaves(record)
-    return [Leaf(path, spaces[path].shape, spaces[path].dtype) for path in record.codec.paths]
+    pairs = zip(record.codec.paths, forms, strict=True)
+    return [Leaf(path, shape, np.dtype(dtype)) for path, (shape, dtype) in pairs]
 
 
 def _flat_leaves(record: TaskRecord) -> list[Leaf]:
@@ -45,7 +44,7 @@ def _flat_leaves(record: TaskRecord) -> list[Leaf]:
     if record.codec.one_hot:
         raise InputError(
             f"The run's files do not hold the shape of {record.name}'s one-hot observations, and "
-            "it cannot be made from them. Train on a registered id."
+            "it cannot be made from them. Train it again."
         )
     leaves = []
     for path in record.codec.paths:
