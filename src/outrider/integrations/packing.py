@@ -1,0 +1,52 @@
+"""Many small arrays as a few, since a compiled call costs about 2 µs for each that it passes."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+SMALL = 8192
+"""Packed arrays are copied at every call, so larger ones stay apart and change in place."""
+
+
+def joined(tree: Any, batch: tuple[int, ...] = (), dtype: Any = jnp.float32) -> Array:
+    """The leaves side by side, after the `batch` axes that they share."""
+    return jnp.concatenate([x.reshape(*batch, -1).astype(dtype) for x in jax.tree.leaves(tree)], -1)
+
+
+def separated(flat: Array, like: Any) -> Any:
+    """Undo `joined`. The shapes of `like` leave the batch axes out."""
+    leaves, structure = jax.tree.flatten(like)
+    ends = np.cumsum([math.prod(leaf.shape) for leaf in leaves])
+    return structure.unflatten(
+        piece.reshape((*flat.shape[:-1], *leaf.shape)).astype(leaf.dtype)
+        for piece, leaf in zip(jnp.split(flat, ends[:-1], -1), leaves, strict=True)
+    )
+
+
+def packed(tree: Any) -> list[Array]:
+    """One vector for the small leaves of each type, and each large leaf as it is."""
+    leaves = [jnp.asarray(leaf) for leaf in jax.tree.leaves(tree)]
+    groups = ([leaves[n] for n in group] for group in _groups(leaves))
+    return [joined(group, (), group[0].dtype) if group[1:] else group[0] for group in groups]
+
+
+def unpacked(arrays: list[Array], like: Any) -> Any:
+    """Undo `packed`."""
+    examples, structure = jax.tree.flatten(like)
+    leaves = {}
+    for array, group in zip(arrays, _groups(examples), strict=True):
+        pieces = separated(array, [examples[n] for n in group]) if group[1:] else [array]
+        leaves.update(zip(group, pieces, strict=True))
+    return structure.unflatten(leaves[n] for n in range(len(examples)))
+
+
+def _groups(leaves: list[Any]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for n, leaf in enumerate(leaves):
+        groups[leaf.dtype.name if leaf.size <= SMALL else n].append(n)
+    return list(groups.values())
