@@ -9,7 +9,16 @@ from outrider.agents import derl, goals, okudo, scout
 from outrider.agents.decoupled import Decoupled, Decoupling
 from outrider.agents.goals.published import published
 from outrider.agents.own_parts import made, own_part
-from outrider.agents.presets import ANY_TASK, BESIDE_E3B, IN_PRODUCT, PRESETS, TUNED, Settings
+from outrider.agents.presets import (
+    ANY_TASK,
+    BESIDE_E3B,
+    IMAGE_REPLAY_ENTRIES,
+    IN_PRODUCT,
+    ON_A_BOX,
+    PRESETS,
+    TUNED,
+    Settings,
+)
 from outrider.agents.single import Agent
 from outrider.core.agent import AbstractAgent
 from outrider.core.errors import InputError, unknown
@@ -17,9 +26,6 @@ from outrider.core.learner import AbstractLearner, AbstractModifier
 from outrider.envs.task import Task
 
 Method = str | AbstractAgent
-
-# A step holds two observations in single precision, so this is 512 MB.
-IMAGE_REPLAY_ENTRIES = 2**26
 
 PARTS: dict[str, Any] = {
     part.name: part
@@ -77,16 +83,21 @@ def build(method: Method, task: str | None = None) -> AbstractAgent:
 
 
 def build_for(method: Method, task: Task) -> AbstractAgent:
-    """The agent with the task's presets, and on images with replays that fit in memory."""
+    """The agent with the presets for the task's id, and for its kind of spaces."""
     agent, spaces = build(method, task.preset), task.record.spaces
-    chosen = method.parts if isinstance(method, AbstractAgent) else {}
-    given = {f"{name}.buffer_size" for name, part in chosen.items() if "buffer_size" in part.given}
-    sizes = {
-        path: min(size, IMAGE_REPLAY_ENTRIES // spaces.width)
-        for path, size in agent.settings().items()
-        if path.endswith(".buffer_size") and path not in given and spaces.images
-    }
-    return agent.configured(sizes) if sizes else agent
+    settings = ON_A_BOX.get(agent.words[0], {}) if spaces.controls else {}
+    if spaces.images:
+        sizes = {path: x for path, x in agent.settings().items() if path.endswith(".buffer_size")}
+        most = IMAGE_REPLAY_ENTRIES // spaces.width
+        settings = settings | {path: min(size, most) for path, size in sizes.items()}
+    return agent.configured(_left_open(method, settings)) if settings else agent
+
+
+def _left_open(method: Method, settings: Settings) -> Settings:
+    """Those of the settings whose fields an agent's author did not give."""
+    parts = method.parts if isinstance(method, AbstractAgent) else {}
+    given = {(name, field) for name, part in parts.items() for field in part.given}
+    return {path: x for path, x in settings.items() if tuple(path.split(".")[:2]) not in given}
 
 
 def _preset(
@@ -94,18 +105,11 @@ def _preset(
 ) -> AbstractAgent:
     """Apply presets to the fields that the agent's author left out."""
     by_task = by_task or TUNED.get(agent.words[0], {})
-    given = {(name, field) for name, part in agent.parts.items() for field in part.given}
     settings = okudo.SHAPERS.get(task or ANY_TASK, {}) | by_task.get(ANY_TASK, {})
     settings |= by_task.get(task or ANY_TASK, {})
     if "product" in agent.parts:
         settings |= IN_PRODUCT | (BESIDE_E3B if "e3b" in agent.parts else {})
-    return agent.configured(
-        {
-            path: x
-            for path, x in (settings | last).items()
-            if tuple(path.split(".")[:2]) not in given
-        }
-    )
+    return agent.configured(_left_open(agent, settings | last))
 
 
 def name_of(method: Method) -> str:

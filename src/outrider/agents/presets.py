@@ -50,6 +50,23 @@ TUNED: dict[str, dict[str, Settings]] = {
     },
 }
 
+# The defaults are for sparse rewards and few actions. Continuous control wants longer rollouts.
+_SCALED = {"learner.scale_rewards": True, "learner.final_learning_rate": 0.0}
+ON_A_BOX: dict[str, Settings] = {
+    "a2c": _SCALED,
+    "ppo": _SCALED
+    | {
+        "learner.rollout": 128,
+        "learner.minibatches": 8,
+        "learner.gae_lambda": 0.95,
+        "learner.clip": 0.2,
+        "learner.value_clip": None,
+        "learner.adam_epsilon": 1e-5,
+    },
+}
+# A step holds two observations in single precision, so this is 512 MB.
+IMAGE_REPLAY_ENTRIES = 2**26
+
 # A factor must not be negative, and one episodic factor is enough.
 IN_PRODUCT = {"rnd.normalise": "rms"}
 BESIDE_E3B = {"noveld.first_visit": False}

@@ -1,5 +1,6 @@
 """Affine layers, their initial values, and activations."""
 
+import functools
 import math
 from typing import Literal
 
@@ -10,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 HIDDEN_GAIN = math.sqrt(2)
+FEW = 4
 
 Activation = Literal["relu", "tanh", "normed-relu"]
 
@@ -27,9 +29,12 @@ def _normed_relu(x: Array) -> Array:
 ACTIVATIONS = {"relu": relu, "tanh": jnp.tanh, "normed-relu": _normed_relu}
 
 
-@jax.custom_vjp
-def _product(x: Float[Array, "rows inputs"], weight: Float[Array, "inputs outputs"]) -> Array:
-    return x @ weight
+def _times(x: Float[Array, "rows inputs"], weight: Float[Array, "inputs outputs"]) -> Array:
+    if len(weight) > FEW:
+        return x @ weight
+    # A call to the CPU's matrix kernel costs more than so short a sum.
+    terms = (x[:, entry : entry + 1] * weight[entry : entry + 1] for entry in range(len(weight)))
+    return functools.reduce(jnp.add, terms)
 
 
 def _product_gradients(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
@@ -38,11 +43,12 @@ def _product_gradients(saved: tuple[Array, Array], cotangent: Array) -> tuple[Ar
     # and the smaller of the two.
     barrier = jax.lax.optimization_barrier
     if cotangent.size < x.size:
-        return cotangent @ weight.T, barrier(barrier(cotangent.T) @ x).T
-    return cotangent @ weight.T, barrier(x.T) @ cotangent
+        return _times(cotangent, weight.T), barrier(barrier(cotangent.T) @ x).T
+    return _times(cotangent, weight.T), barrier(x.T) @ cotangent
 
 
-_product.defvjp(lambda x, weight: (x @ weight, (x, weight)), _product_gradients)
+_product = jax.custom_vjp(_times)
+_product.defvjp(lambda x, weight: (_times(x, weight), (x, weight)), _product_gradients)
 
 
 class Linear(eqx.Module):

@@ -1,4 +1,4 @@
-"""Many small arrays as a few, since a compiled call costs about 2 µs for each that it passes."""
+"""Cheap arguments for a compiled call, which costs about 2 µs for each array that it passes."""
 
 import math
 from collections import defaultdict
@@ -11,6 +11,7 @@ from jaxtyping import Array
 
 SMALL = 8192
 """Packed arrays are copied at every call, so larger ones stay apart and change in place."""
+_ALIGNMENT = 64  # bytes; XLA copies memory that is aligned less
 
 
 def joined(tree: Any, batch: tuple[int, ...] = (), dtype: Any = jnp.float32) -> Array:
@@ -43,6 +44,22 @@ def unpacked(arrays: list[Array], like: Any) -> Any:
         pieces = separated(array, [examples[n] for n in group]) if group[1:] else [array]
         leaves.update(zip(group, pieces, strict=True))
     return structure.unflatten(leaves[n] for n in range(len(examples)))
+
+
+def shared(shape: tuple[int, ...]) -> tuple[np.ndarray, Any]:
+    """An array to fill, and the argument by which a compiled call reads it.
+
+    On the CPU that is a JAX array over the same memory, which saves a sixth of a call. Elsewhere
+    it is the array itself. Write only once the last call has finished.
+    """
+    size = math.prod(shape)
+    room = np.zeros(size + _ALIGNMENT, np.float32)
+    start = -room.ctypes.data % _ALIGNMENT // room.itemsize
+    array = room[start : start + size].reshape(shape)
+    if jax.default_backend() != "cpu":
+        return array, array
+    view = jax.device_put(array, may_alias=True)
+    return array, view if view.unsafe_buffer_pointer() == array.ctypes.data else array
 
 
 def _groups(leaves: list[Any]) -> list[list[int]]:

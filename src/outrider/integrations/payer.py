@@ -17,6 +17,7 @@ from outrider.core.errors import InputError, TrainingError
 from outrider.core.values import Natural, PositiveInt, checked
 from outrider.integrations import saved
 from outrider.integrations.choice import Bonuses, chosen
+from outrider.integrations.packing import shared
 from outrider.integrations.program import WEIGHT, Program
 from outrider.integrations.reading import Reader
 from outrider.runs.arrays import Arrays, named, restored
@@ -76,9 +77,9 @@ class Payer:
         self.task_weight = float(rewarder.task_share(jnp.ones(())))
         self._seed, self._replayed = checked("seed", seed, Natural), replayed
         self._program = Program(rewarder, reader.spaces, count, steps, in_turn)
-        self._compile()
+        self._prepare()
         self._state = self._once(Program.init)(self._seed)
-        self.columns, width = self._program.columns, reader.spaces.width
+        width = reader.spaces.width
         self.rows = np.zeros((count, self.columns.record.stop), np.float32)
         """The latest step of each environment, with the bonuses' records."""
         self.place = Place(np.full((count, width), np.nan, np.float32), *np.ones((2, count), bool))
@@ -95,26 +96,26 @@ class Payer:
         self, action: np.ndarray, reward: Any, next_obs: np.ndarray, terminated: Any, truncated: Any
     ) -> np.ndarray:
         """Take in each environment's step, as `reader` gives it, and return its bonus."""
-        place, at, in_turn = self.place, self.columns, self._program.in_turn
-        given = np.empty((self.environments, at.record.start), np.float32)
-        given[:, WEIGHT] = ~place.ended if in_turn else 1
-        given[:, at.obs], given[:, at.action], given[:, at.next_obs] = place.obs, action, next_obs
-        given[:, at.reward], given[:, at.first] = reward, place.first
-        given[:, at.terminated], given[:, at.truncated] = terminated, truncated
+        place, given, fields = self.place, self._given, self._fields
+        if self._program.in_turn:
+            given[:, WEIGHT] = ~place.ended
+        fields.obs[:], fields.first[:], fields.next_obs[:] = place.obs, place.first, next_obs
+        fields.action[:], fields.reward[:] = action, reward
+        fields.terminated[:], fields.truncated[:] = terminated, truncated
         if not _is_finite(given):
             raise InputError(
                 "The environment gave a reward or an observation that is not finite."
                 if _is_finite(place.obs)
                 else "Reset the environment, with a finite observation, before stepping it."
             )
-        self._state, paid = self._observe(self._state, given)
-        paid = np.asarray(paid)
-        ended = np.logical_or(terminated, truncated).reshape(-1)
-        self.place = Place(given[:, at.next_obs].copy(), ended.copy(), ended)
+        self._state, paid = self._observe(self._state, self._argument)
+        paid = np.asarray(paid)  # waits for the call, so the next step may overwrite its argument
+        place.obs[:] = next_obs
+        place.first[:] = place.ended[:] = np.logical_or(terminated, truncated)
         if self._replayed or len(self._recent.rows):
             self.rows = np.concatenate([given, paid[:, 1:]], 1)
         if len(self._recent.rows):
-            self._train(self.rows[~place.ended] if in_turn else self.rows)
+            self._train(self.rows[given[:, WEIGHT] > 0])
         return _finite(paid[:, 0])
 
     def replay(self, rows: np.ndarray) -> np.ndarray:
@@ -135,8 +136,8 @@ class Payer:
 
     def __getstate__(self) -> bytes:
         # Stable-Baselines3 pickles a buffer, and plain pickle cannot hold a user's own parts.
-        compiled = "_observe", "_learn", "_replay", "_state", "_program"
-        plain = {name: x for name, x in vars(self).items() if name not in compiled}
+        remade = "_observe", "_learn", "_replay", "_state", "_program", "_argument", "_fields"
+        plain = {name: x for name, x in vars(self).items() if name not in remade}
         p = self._program
         program = p.rewarder, p.spaces, p.environments, p.budget, p.in_turn
         return cloudpickle.dumps((plain, program, self._arrays()))
@@ -144,7 +145,7 @@ class Payer:
     def __setstate__(self, state: bytes) -> None:
         plain, program, arrays = cloudpickle.loads(state)
         vars(self).update(plain, _program=Program(*program))
-        self._compile()
+        self._prepare()
         self._restore(arrays)
 
     def _train(self, rows: np.ndarray) -> None:
@@ -158,7 +159,12 @@ class Payer:
             drawn = random.integers(min(after, len(ring)), size=(BATCH, 1))
             self._state = self._learn(self._state, ring[drawn])
 
-    def _compile(self) -> None:
+    def _prepare(self) -> None:
+        """Make what a pickle leaves out."""
+        self.columns = self._program.columns
+        self._given, self._argument = shared((self.environments, self.columns.record.start))
+        self._given[:, WEIGHT] = 1
+        self._fields: Any = self.columns._make(self._given[:, at] for at in self.columns)
         self._observe, self._learn, self._replay = (
             bind(call, self._program, donate=True)
             for call in (Program.observe, Program.learn, Program.replay)

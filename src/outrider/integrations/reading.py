@@ -28,6 +28,7 @@ class Reader:
         self.name = spec.id if spec else None
         self.preset: str | None = None
         self._plain = self.codec.paths == ((),) and not self.spaces.categories
+        self._indexed = not self.codec.action_shape and self.codec.action_starts == (0,)
         # Only a known task is made again: another's might be slow, or hold a device.
         if spec and str(spec.entry_point).replace(":", ".") in KNOWN:
             kwargs = {k: x for k, x in spec.kwargs.items() if k not in _NOT_OF_THE_TASK}
@@ -35,6 +36,13 @@ class Reader:
             with contextlib.closing(known.make()) as bare:
                 if (bare.observation_space, bare.action_space) == (observations, actions):
                     self.spaces, self.preset = known.record.spaces, known.preset
+
+    def step(self, obs: Any, action: Any) -> tuple[Any, Any]:
+        """One environment's observation and action. The usual kinds need no work, and get none."""
+        codec = self.codec
+        if not (self._plain and getattr(obs, "shape", None) == (codec.width,)):
+            obs = codec.encode(obs)
+        return obs, action if self._indexed else self.actions(action, 1)
 
     def observations(self, batch: Any, count: int) -> np.ndarray:
         """One row for each of `count` environments, from observations stacked leaf by leaf."""
@@ -53,7 +61,7 @@ class Reader:
             low, high = np.transpose(codec.action_bounds)
             return np.clip(2 * (rows - low) / np.where(high > low, high - low, 1) - 1, -1, 1)
         if not codec.action_shape:
-            return rows - codec.action_starts[0]
+            return rows if self._indexed else rows - codec.action_starts[0]
         choices = rows.astype(int) - codec.action_starts
         return np.reshape(np.ravel_multi_index(tuple(choices.T), codec.action_sizes), (count, 1))
 

@@ -53,9 +53,9 @@ class BonusWrapper(gymnasium.Wrapper, RecordConstructorArgs, HasPayer):
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         obs, reward, terminated, truncated, info = self.env.step(action)
-        payer, reader = self.payer, self.payer.reader
-        step = reader.actions(action, 1), reward, reader.codec.encode(obs), terminated, truncated
-        bonus = payer.step(*step).item()
+        payer = self.payer
+        reached, acted = payer.reader.step(obs, action)
+        bonus = payer.step(acted, reward, reached, terminated, truncated).item()
         info = {**info, TASK_REWARD: reward, BONUS: bonus}
         return obs, payer.task_weight * float(reward) + bonus, terminated, truncated, info
 
@@ -99,7 +99,7 @@ class BonusVectorWrapper(VectorWrapper, HasPayer):
         seen = reader.observations(obs, count)
         reached, restarted = seen.copy(), np.zeros(count, bool)
         if self._mode is AutoresetMode.NEXT_STEP:
-            restarted = payer.place.ended
+            restarted = payer.place.ended.copy()
         elif self._mode is AutoresetMode.SAME_STEP:
             restarted = np.logical_or(terminated, truncated)
             for n in np.flatnonzero(restarted):
