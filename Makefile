@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEMO := compare MountainCar-v0 --methods scout dqn dqn+count --seeds 10 --steps 7500 --out runs/demo
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench check-install
 
 install: .venv/installed
 
@@ -11,8 +12,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/outrider compare MountainCar-v0 --methods scout dqn dqn+count \
-		--seeds 10 --steps 7500 --out runs/demo
+	$(BIN)/outrider $(DEMO)
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
@@ -25,3 +25,6 @@ lint: install
 
 bench: install
 	$(BIN)/python benchmarks/run.py
+
+check-install:
+	.ci/check-install '$(PYTHON)' '$(SOURCE)' $(DEMO)
