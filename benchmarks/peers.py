@@ -6,9 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from timing import CORES, Process
-
-HERE = Path(__file__).parent
+from timing import CORES, HERE, Process
 
 
 class Arrangement(NamedTuple):
@@ -36,6 +34,8 @@ class Peer(NamedTuple):
     name: str
     requirements: tuple[str, ...]
     arrangements: tuple[Arrangement, ...]
+    sequential: bool
+    """Whether a process trains its seeds one after another, so that one stands for the rest."""
     without_dependencies: tuple[str, ...] = ()
     """Packages whose own requirements are ignored."""
 
@@ -51,10 +51,8 @@ class Peer(NamedTuple):
             ready.touch()
         return python
 
-    def processes(
-        self, home: Path, learner: str, work: dict[str, Any], how: Arrangement
-    ) -> list[Process]:
-        script = [str(self.python(home)), str(HERE / "contenders" / f"{self.name}_{learner}.py")]
+    def processes(self, home: Path, work: dict[str, Any], how: Arrangement) -> list[Process]:
+        script = [str(self.python(home)), str(HERE / "contenders" / f"{self.name}_agents.py")]
         cores = CORES if how.pinned else [None]
         shares = [work["seeds"][i :: len(cores)] for i in range(len(cores))]
         options = {"vmap": how.vmap, "threads": len(CORES) // len(cores)}
@@ -69,12 +67,13 @@ class Peer(NamedTuple):
         ]
 
 
-SB3 = Peer("sb3", ("torch==2.13.0", "stable-baselines3==2.9.2"), _TORCH)
-REJAX = Peer("rejax", ("rejax==0.1.3", "gymnax==0.0.9"), _JAX)
+SB3 = Peer("sb3", ("torch==2.13.0", "stable-baselines3==2.9.2"), _TORCH, sequential=True)
+REJAX = Peer("rejax", ("rejax==0.1.3", "gymnax==0.0.9"), _JAX, sequential=False)
 # Its requirements bring old plotting libraries, Atari ROMs and torchvision; bonuses use none.
 RLEXPLORE = Peer(
     "rlexplore",
     (*SB3.requirements, "pynvml==11.5.0", "termcolor"),
     _TORCH,
+    sequential=True,
     without_dependencies=("rllte-core==1.0.1",),
 )

@@ -11,32 +11,11 @@ from typing import Literal
 
 import pandas as pd
 import tyro
-from peers import HERE, REJAX, RLEXPLORE, SB3
+from growth import growth
+from peers import REJAX, RLEXPLORE, SB3
+from settings import DQN, PPO, TD3, USUAL_PPO
 from suite import OUTRIDER, Options, Target, Work
-from timing import Process, timed
-
-# Rejax copies its replay at every step, so a small one shows it at its best.
-DQN = {
-    "hidden": [64, 64],
-    "batch_size": 64,
-    "buffer_size": 10_000,
-    "warmup": 200,
-    "target_interval": 100,
-    "n_step": 1,
-}
-PPO = {
-    "environments": 4,
-    "rollout": 10,
-    "epochs": 10,
-    "minibatches": 4,
-    "clip": 0.1,
-    "hidden": [64, 64],
-    "activation": "tanh",
-    "learning_rate": 1e-3,
-    "max_gradient_norm": 0.5,
-    "gae_lambda": 1.0,
-}
-TD3 = {"hidden": [64, 64], "batch_size": 64, "buffer_size": 10_000, "warmup": 100}
+from timing import HERE, Process, timed
 
 
 def dyna_rate(work: Work) -> float:
@@ -46,11 +25,10 @@ def dyna_rate(work: Work) -> float:
 
 
 def dqn(options: Options) -> list[Target]:
-    work = Work("dqn", "MountainCar-v0", DQN, 100_000, options)
-    # These peers do not report their training time, so a trial must outweigh start-up.
+    work = Work("dqn", "MountainCar-v0", DQN, 500_000, options)
     peers = {
-        "Stable-Baselines3": lambda: work.theirs(SB3, trial_steps=2000),
-        "Rejax": lambda: work.theirs(REJAX, trial_steps=10_000),
+        "Stable-Baselines3": lambda: work.theirs(SB3, 2000, 30_000),
+        "Rejax": lambda: work.theirs(REJAX, 5000, 100_000),
     }
     ours = {
         "dqn": lambda: work.ours("dqn"),
@@ -62,8 +40,8 @@ def dqn(options: Options) -> list[Target]:
     megabytes = max(timings[name].megabytes for name in ours)
     help_seconds = timed(Process([*OUTRIDER, "--help"])).seconds
     return [
-        Target("dqn against Rejax", seconds["Rejax"] / seconds["dqn"], 2.5),
-        Target("dqn against Stable-Baselines3", seconds["Stable-Baselines3"] / seconds["dqn"], 25),
+        Target("dqn against Rejax", seconds["Rejax"] / seconds["dqn"], 3),
+        Target("dqn against Stable-Baselines3", seconds["Stable-Baselines3"] / seconds["dqn"], 30),
         Target("bridged against it", seconds["Stable-Baselines3"] / seconds["dqn, bridged"], 10),
         Target("gnn-irl's share of dqn's rate", seconds["dqn"] / seconds["gnn-irl"], 0.5),
         Target("Dyna-Q, steps a second", dyna_rate(work), 1_000_000),
@@ -72,16 +50,27 @@ def dqn(options: Options) -> list[Target]:
     ]
 
 
+def alone(options: Options) -> list[Target]:
+    """One seed through the bridge, where nothing is shared among seeds."""
+    work = Work("dqn", "MountainCar-v0", DQN, 500_000, options._replace(seeds=1))
+    theirs, ours = work.race(
+        {
+            "Stable-Baselines3": lambda: work.theirs(SB3, 2000, 30_000),
+            "dqn, bridged": lambda: work.ours("dqn", "--no-compiled"),
+        }
+    ).values()
+    return [Target("one bridged seed against Stable-Baselines3", theirs.seconds / ours.seconds, 3)]
+
+
 def ppo(options: Options) -> list[Target]:
     work = Work("ppo", "CartPole-v1", PPO, 500_000, options)
-    # The PyTorch peers would need over half an hour each. Both counts are whole rollouts.
-    briefly = {"trial_steps": 200, "measured_steps": 4000}
+    briefly = 400, 10_000  # whole rollouts
     timings = work.race(
         {
-            "Stable-Baselines3": lambda: work.theirs(SB3, **briefly),
-            "RLeXplore RND": lambda: work.theirs(RLEXPLORE, **briefly, bonus="rnd"),
-            "RLeXplore ICM": lambda: work.theirs(RLEXPLORE, **briefly, bonus="icm"),
-            "Rejax": lambda: work.theirs(REJAX, trial_steps=20_000),
+            "Stable-Baselines3": lambda: work.theirs(SB3, *briefly),
+            "RLeXplore RND": lambda: work.theirs(RLEXPLORE, *briefly, bonus="rnd"),
+            "RLeXplore ICM": lambda: work.theirs(RLEXPLORE, *briefly, bonus="icm"),
+            "Rejax": lambda: work.theirs(REJAX, 20_000, work.steps),
             "ppo": lambda: work.ours("ppo"),
             "ppo+rnd": lambda: work.ours("ppo+rnd"),
             "ppo+icm": lambda: work.ours("ppo+icm"),
@@ -91,10 +80,25 @@ def ppo(options: Options) -> list[Target]:
         Target(f"{ours} against {peer}", timings[peer].seconds / timings[ours].seconds, factor)
         for ours, peer, factor in (
             ("ppo", "Rejax", 2),
-            ("ppo", "Stable-Baselines3", 20),
+            ("ppo", "Stable-Baselines3", 30),
             ("ppo+rnd", "RLeXplore RND", 20),
             ("ppo+icm", "RLeXplore ICM", 20),
         )
+    ]
+
+
+def usual_ppo(options: Options) -> list[Target]:
+    work = Work("ppo", "CartPole-v1", USUAL_PPO, 500_000, options)
+    sb3, rejax, ours = work.race(
+        {
+            "Stable-Baselines3": lambda: work.theirs(SB3, 5120, 51_200),
+            "Rejax": lambda: work.theirs(REJAX, 51_200, work.steps),
+            "ppo": lambda: work.ours("ppo"),
+        }
+    ).values()
+    return [
+        Target("ppo, long rollouts, against Rejax", rejax.seconds / ours.seconds, 2),
+        Target("the same against Stable-Baselines3", sb3.seconds / ours.seconds, 30),
     ]
 
 
@@ -114,8 +118,8 @@ def td3(options: Options) -> list[Target]:
     work = Work("td3", "Pendulum-v1", TD3, 30_000, options)
     timings = work.race(
         {
-            "Stable-Baselines3": lambda: work.theirs(SB3, trial_steps=500, measured_steps=2000),
-            "Rejax": lambda: work.theirs(REJAX, trial_steps=3000),
+            "Stable-Baselines3": lambda: work.theirs(SB3, 500, 5000),
+            "Rejax": lambda: work.theirs(REJAX, 3000, work.steps),
             "td3": lambda: work.ours("td3"),
         }
     )
@@ -142,14 +146,17 @@ def ant(options: Options) -> list[Target]:
     return [Target("the Ant's time over its floor", ant_floor.ratio(), 1.5, at_most=True)]
 
 
-SUITES = {suite.__name__: suite for suite in (dqn, ppo, td3, scout, pinball, ant)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (dqn, alone, ppo, usual_ppo, td3, scout, pinball, ant, growth)
+}
 
 
 def main(
-    suites: tuple[Literal["dqn", "ppo", "td3", "scout", "pinball", "ant"], ...] = tuple(SUITES),
+    suites: tuple[Literal[*SUITES], ...] = tuple(SUITES),
     seeds: int = 10,
     steps: int | None = None,
-    repeats: int = 3,
+    repeats: int = 1,
     trials: bool = True,
     peers: Path = HERE / ".peers",
 ) -> None:
@@ -158,8 +165,8 @@ def main(
     Args:
         suites: Which suites to run.
         seeds: Seeds for every contender.
-        steps: Steps for each seed; by default 100,000 for DQN, 500,000 for PPO, 30,000 for TD3.
-        repeats: Outrider's runs are short, so each is the median of this many.
+        steps: Steps for each seed; by default 500,000, and 30,000 for TD3.
+        repeats: Each of Outrider's times is the median of this many runs.
         trials: Find each peer's fastest arrangement, rather than use the first that is listed.
         peers: Where the peers' environments are installed.
     """

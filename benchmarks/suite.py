@@ -1,5 +1,6 @@
 """What every suite does: time Outrider and its peers on one piece of work, and check targets."""
 
+import math
 import statistics
 import sys
 from collections.abc import Callable
@@ -24,7 +25,7 @@ class Target(NamedTuple):
 
     def __str__(self) -> str:
         verdict = "met" if self.met else "MISSED"
-        return f"{self.name:32} {self.value:13,.2f}  target {self.limit:<10,} {verdict}"
+        return f"{self.name:44} {self.value:13,.2f}  target {self.limit:<10,} {verdict}"
 
 
 class Options(NamedTuple):
@@ -58,20 +59,21 @@ class Work(NamedTuple):
         process = self.command(method, self.steps, *flags, "--set", *settings)
         return statistics.median_low(timed(process) for _ in range(self.options.repeats))
 
-    def theirs(
-        self, peer: Peer, trial_steps: int, measured_steps: int | None = None, **extra: str
-    ) -> Timing:
-        """Try each arrangement briefly, then time the work in the fastest.
+    def theirs(self, peer: Peer, trial_steps: int, measured_steps: int, **extra: str) -> Timing:
+        """Try each arrangement briefly, then time the fastest and extrapolate to the whole work.
 
         Args:
             peer: Whom to time.
             trial_steps: Steps for each seed in a trial.
-            measured_steps: Run only this many, and extrapolate. By default, run them all.
+            measured_steps: The most steps that a seed then really runs.
             extra: Further entries for the peer's script.
         """
-        best = self._fastest(peer, trial_steps, extra)
-        steps = min(self.steps, measured_steps or self.steps)
-        return self._time(peer, best, steps, extra).extrapolated(steps, self.steps)
+        seconds = {}
+        for how in peer.arrangements if self.options.trials else ():
+            seconds[how] = self._time(peer, how, trial_steps, extra).seconds
+            print(f"  {peer.name} would take {seconds[how]:,.0f} s with {how}", flush=True)
+        best = min(seconds, key=seconds.__getitem__, default=peer.arrangements[0])
+        return self._time(peer, best, measured_steps, extra)
 
     def race(self, contenders: dict[str, Callable[[], Timing]]) -> dict[str, Timing]:
         """Time the contenders in turn, printing each result."""
@@ -83,28 +85,17 @@ class Work(NamedTuple):
             rate = self.options.seeds * self.steps / timing.seconds
             line = f"{name:18} {timing.seconds:7.1f} s {rate:9,.0f} steps/s"
             line += f" {timing.megabytes:6.0f} MB"
-            if timing.measured_steps:
-                line += f"  extrapolated from {timing.measured_steps:,} steps a seed"
+            if timing.measured < 1:
+                line += f"  extrapolated from {timing.measured:.1%} of the steps"
             print(line, flush=True)
         return timings
 
-    def _fastest(self, peer: Peer, trial_steps: int, extra: dict[str, str]) -> Arrangement:
-        if not self.options.trials:
-            print(f"  no trials of {peer.name}: using {peer.arrangements[0]}", flush=True)
-            return peer.arrangements[0]
-        steps, seconds = min(self.steps, trial_steps), {}
-        for how in peer.arrangements:
-            trial = self._time(peer, how, steps, extra)
-            line = f"  trial of {peer.name}: {trial.seconds:5.1f} s"
-            # Where it can be told apart, start-up should not decide a short trial.
-            if trial.training_seconds is not None:
-                trial = trial.extrapolated(steps, self.steps)
-                line += f", so about {trial.seconds:,.0f} s in full,"
-            print(f"{line} with {how}", flush=True)
-            seconds[how] = trial.seconds
-        return min(seconds, key=seconds.__getitem__)
-
     def _time(self, peer: Peer, how: Arrangement, steps: int, extra: dict[str, str]) -> Timing:
-        budget = {"env": self.env, "seeds": list(range(self.options.seeds)), "steps": steps}
-        work = self.settings | budget | extra
-        return timed(*peer.processes(self.options.peers, self.learner, work, how))
+        steps, seeds, share = min(steps, self.steps), self.options.seeds, 1.0
+        if peer.sequential:
+            at_once = len(CORES) if how.pinned else 1
+            seeds, share = min(seeds, at_once), 1 / math.ceil(seeds / at_once)
+        budget = {"env": self.env, "seeds": list(range(seeds)), "steps": steps}
+        work = self.settings | budget | extra | {"learner": self.learner}
+        timing = timed(*peer.processes(self.options.peers, work, how))
+        return timing.extrapolated(share * steps / self.steps)

@@ -5,8 +5,10 @@ import re
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
+HERE = Path(__file__).parent
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -23,28 +25,28 @@ class Timing(NamedTuple):
     """The peak resident memory of the largest process, workers included."""
     training_seconds: float | None = None
     """The longest that a process says it trained for, start-up and compilation apart."""
-    measured_steps: int | None = None
-    """The steps that each seed really ran, if `seconds` is an extrapolation."""
+    measured: float = 1.0
+    """The share of the steps that really ran, if `seconds` is an extrapolation."""
 
-    def extrapolated(self, measured_steps: int, steps: int) -> "Timing":
-        """The time that a longer run would take: training grows, and start-up counts once."""
-        if steps == measured_steps:
-            return self
+    def extrapolated(self, share: float) -> "Timing":
+        """The time for all the work, if this was a share: training grows, start-up counts once."""
         if self.training_seconds is None:
             raise ValueError("To be extrapolated, a contender must print `training seconds: N`.")
-        training = self.training_seconds * steps / measured_steps
+        training = self.training_seconds / share
         seconds = self.seconds - self.training_seconds + training
-        return Timing(seconds, self.megabytes, training, measured_steps)
+        return Timing(seconds, self.megabytes, training, share)
 
 
-def timed(*processes: Process) -> Timing:
-    """Run the processes together, from a cold compilation cache, until the last one exits."""
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as log:
+def timed(*processes: Process, cache: str | None = None) -> Timing:
+    """Run the processes together until the last one exits, by default with nothing compiled."""
+    with tempfile.TemporaryDirectory() as cold, tempfile.TemporaryFile("w+") as log:
+        # The benchmarks' own tasks are found by their modules' names.
+        shared = {"JAX_COMPILATION_CACHE_DIR": cache or cold, "PYTHONPATH": str(HERE)}
         began = time.perf_counter()
         started = [
             subprocess.Popen(
                 ([] if core is None else ["taskset", "-c", str(core)]) + command,
-                env=os.environ | {"JAX_COMPILATION_CACHE_DIR": cache} | (environment or {}),
+                env=os.environ | shared | (environment or {}),
                 stdout=log,
                 stderr=log,
             )

@@ -1,4 +1,4 @@
-"""Train Stable-Baselines3's PPO with RLeXplore's RND or ICM, joined by a callback as it documents.
+"""Train Stable-Baselines3's PPO with a bonus of RLeXplore's, joined by a callback as it documents.
 
 Its own PPO agent is not used: in 1.0.1 that adds the bonus to the rewards after computing the
 advantages, so the bonus never reaches the policy.
@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 import torch
 from rllte.common.prototype import BaseReward
-from rllte.xplore.reward import ICM, RND
-from sb3_ppo import train
+from rllte.xplore.reward import E3B, ICM, RE3, RIDE, RND
+from sb3_agents import train
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -29,7 +29,10 @@ class AddBonus(BaseCallback):
         self.bonus = bonus
 
     def _on_step(self) -> bool:
-        return True  # The bonus's `watch` does nothing in RND and ICM.
+        if not isinstance(self.bonus, RND | ICM):  # whose `watch` does nothing
+            names = "obs_tensor", "actions", "rewards", "dones", "dones", "new_obs"
+            self.bonus.watch(*(torch.as_tensor(self.locals[name]) for name in names))
+        return True
 
     def _on_rollout_end(self) -> None:
         rollout = self.model.rollout_buffer
@@ -52,7 +55,9 @@ work: dict[str, Any] = json.loads(sys.argv[1])
 
 
 def callback(envs: VecEnv) -> AddBonus:
-    bonus = {"rnd": RND, "icm": ICM}[work["bonus"]]
+    if work["bonus"] == "re3":
+        return AddBonus(RE3(envs, latent_dim=16))
+    bonus = {"rnd": RND, "icm": ICM, "ride": RIDE, "e3b": E3B}[work["bonus"]]
     whole_rollout = work["environments"] * work["rollout"]
     return AddBonus(bonus(envs, latent_dim=16, batch_size=whole_rollout))
 
