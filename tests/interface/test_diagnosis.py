@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
+from gymnasium.wrappers import TransformReward
 from support import Corridor
 
 import outrider
@@ -106,6 +107,37 @@ def test_a_random_entry_that_moves_another_is_not_noise():
             return super().push(action) + 0.05 * self.last[1]
 
     assert problems(Windy, extra=lambda env: [env.np_random.normal()]) == {}
+
+
+def shaken(env, deviation):
+    draws = np.random.default_rng(0)
+    return lambda: TransformReward(env(), lambda reward: reward + draws.normal(0, deviation))
+
+
+@pytest.mark.parametrize(
+    ("env", "deviation", "verdicts"),
+    [
+        (lambda: gymnasium.make("MountainCarContinuous-v0"), 5, ["never", "noisy"]),
+        (lambda: gymnasium.make("FrozenLake-v1"), 0.05, ["rare", "noisy"]),
+        (lambda: Corridor(4), 1, ["common", "noisy"]),
+        (lambda: gymnasium.make("CartPole-v1"), 1, ["survival", "noisy"]),
+        (Walk, 2, ["dense"]),
+    ],
+)
+def test_noise_in_the_reward_neither_makes_it_dense_nor_hides_it(env, deviation, verdicts):
+    found = outrider.diagnose(shaken(env, deviation), seconds=NO_SCOUT)
+
+    assert [x.verdict for x in found.findings if x.topic == "Reward"] == verdicts
+
+
+def test_a_reward_for_answering_a_random_cue_is_not_noise():
+    class Quiz(Walk):
+        def step(self, action):
+            reward = self.last[1] * (2 * action - 1)
+            obs, _, *rest = super().step(action)
+            return obs, reward, *rest
+
+    assert problems(Quiz, extra=lambda env: [env.np_random.normal()]) == {}
 
 
 def test_a_wide_observation_is_summed_up():

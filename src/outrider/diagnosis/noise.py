@@ -1,4 +1,4 @@
-"""Which entries of an observation are noise."""
+"""What is noise: entries of the observation, or the reward."""
 
 import time
 
@@ -16,7 +16,7 @@ STANDARD_ERRORS = 5
 MAX_ACTIONS = 8
 
 
-def noisy(steps: Step, categories: np.ndarray, deadline: float) -> np.ndarray:
+def noisy_entries(steps: Step, categories: np.ndarray, deadline: float) -> np.ndarray:
     """For each kept entry, whether it passes scout's test for noise and is tied to nothing else."""
     noise = np.zeros(len(categories), bool)
     if len(steps.reward) < MIN_STEPS:
@@ -33,6 +33,26 @@ def noisy(steps: Step, categories: np.ndarray, deadline: float) -> np.ndarray:
         values = steps.obs[rows, entry], steps.next_obs[rows, entry]
         noise[entry] = float(judge(Sample(*sample), *values, categories[entry])) > BECOMES_NOISE
     return noise
+
+
+def has_noisy_reward(steps: Step) -> bool:
+    """Whether rewards follow neither time, the action, any entry nor any entry's change.
+
+    Steps are sorted by each of those in turn. If it matters, neighbours have like rewards, whatever
+    the shape of the dependence (after Chatterjee, 2021).
+    """
+    reward = _ranked(steps.reward[:, None])[:, 0]
+
+    def follows(*keys: np.ndarray) -> bool:
+        ordered = reward[np.lexsort(keys)]
+        return abs(ordered[1:] @ ordered[:-1]) > STANDARD_ERRORS
+
+    if follows(np.arange(len(reward))) or follows(steps.choice):
+        return False
+    causes = np.c_[steps.obs, steps.next_obs, steps.next_obs - steps.obs, steps.age]
+    # A faint slope shows in a correlation long before it shows between neighbours.
+    sloped = np.abs(reward @ _ranked(causes)).max() > STANDARD_ERRORS
+    return not (sloped or any(follows(x) or follows(x, steps.choice) for x in causes.T))
 
 
 def _unexplained(_: None, sample: Sample, now: Array, then: Array, category: Array) -> Array:

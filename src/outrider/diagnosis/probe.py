@@ -11,10 +11,10 @@ from outrider.diagnosis import scouting
 from outrider.diagnosis.advice import next_step
 from outrider.diagnosis.entries import declared_bounds, entry_findings
 from outrider.diagnosis.findings import Diagnosis, Finding
-from outrider.diagnosis.noise import noisy
+from outrider.diagnosis.noise import noisy_entries
 from outrider.diagnosis.play import MAX_KEPT, Play, at_random, play
 from outrider.diagnosis.reach import coverage_finding, limit_finding
-from outrider.diagnosis.reward import Routine, reward_finding, scouted_finding
+from outrider.diagnosis.reward import Routine, noise_finding, reward_finding, scouted_finding
 from outrider.envs.record import TaskRecord
 from outrider.envs.task import Env, open_task
 
@@ -38,11 +38,13 @@ def diagnosis_of(env: Env, env_kwargs: dict[str, Any], seconds: float, seed: int
     routine = Routine.of(random, continuous=record.spaces.controls > 0)
     plays, reward = [random], reward_finding(random, routine, record)
     findings, bins = [reward], _bins(record)[random.kept]
-    noise = noisy(random.steps, categories=bins == 0, deadline=start + seconds)
+    noise = noisy_entries(random.steps, categories=bins == 0, deadline=start + seconds)
     if reward.verdict == "never" and _can_scout(record, deadline):
         scout = scouting.Scouting(record.spaces, seed)
         plays.append(play(task, scout, seed, scouting.STEPS, deadline, routine.pays))
         findings.append(scouted_finding(plays[1], routine))
+    if routine.kind == "noisy":
+        findings.append(noise_finding(routine))
     findings += [
         coverage_finding(random, ~noise, bins, starved=reward.verdict == "never"),
         *entry_findings(plays, random.kept[noise], bounds, record),

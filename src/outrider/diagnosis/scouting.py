@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from outrider.agents.methods import build
+from outrider.agents.methods import build, check_paths
 from outrider.core.agent import AbstractAgent
 from outrider.core.random import seed_key, stream
 from outrider.core.spaces import Spaces
@@ -31,6 +31,7 @@ class Scouting:
 
     def __init__(self, spaces: Spaces, seed: int) -> None:
         agent = build("scout").configured(_EXPLORING)
+        check_paths(_EXPLORING, [agent])  # `configured` passes over a path that matches nothing
         start = bind(functools.partial(_start, spaces), agent, hot=False)
         self._state, self._action, self._record = start(seed)
         self._advance, self._seed, self._tick = bind(_advance, agent, donate=True), seed, 0
