@@ -17,6 +17,7 @@ from outrider.core.transition import Batch, Clock, Transition
 from outrider.envs.task import open_task
 from outrider.runs.record import Protocol
 from outrider.training.job import Job
+from outrider.training.pages import unpaged
 from outrider.training.runner import Runner
 
 KEY = seed_key(0)
@@ -74,7 +75,7 @@ def finished(job, checkpoint=None, ticks=None):
     with contextlib.closing(Runner(job, checkpoint)) as runner:
         while not runner.finished:
             runner.advance(ticks)
-        return runner.save()
+        return unpaged(runner.save())
 
 
 def assert_same_arrays(one, other):

@@ -56,8 +56,9 @@ class Lanes:
         return jax.tree.map(lambda leaf: np.take(np.asarray(leaf), places, axis, mode="clip"), tree)
 
     def whole(self) -> SeedState:
-        """Every seed's true state, on the host."""
-        block = jax.tree.map(np.array, self.widened(self.state))
+        """Every seed's true state, on the host. It may be a view, which the next chunk ends."""
+        copy = np.array if self._parked else np.asarray
+        block = jax.tree.map(copy, self.widened(self.state))
         for lane, parked in self._parked.items():
             for column, leaf in zip(jax.tree.leaves(block), jax.tree.leaves(parked), strict=True):
                 column[lane] = leaf

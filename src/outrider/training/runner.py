@@ -17,6 +17,7 @@ from outrider.training.job import Job
 from outrider.training.lanes import Lanes
 from outrider.training.ledger import Ledger
 from outrider.training.measurer import Measurer
+from outrider.training.pages import paged, unpaged
 from outrider.training.stopping import has_stop_rule, should_stop
 
 # Progress and Ctrl-C wait for a chunk, so chunks are sized in time.
@@ -84,7 +85,7 @@ class Runner:
 
     def save(self) -> Arrays:
         """A checkpoint."""
-        arrays = named("state", self._lanes.whole()) | named("ledger", self._ledger)
+        arrays = paged(named("state", self._lanes.whole())) | named("ledger", self._ledger)
         arrays |= self._measurer.best
         arrays["spent"] = np.minimum(self._spent, self._protocol.budget)
         for name, columns in self._tables.whole().items():
@@ -123,7 +124,7 @@ class Runner:
         for table in ("tests", "reach"):
             self._tables.drop(table, self._seeds[self._unfinished])
         self._measurer.best = {k: x for k, x in checkpoint.items() if k.startswith(BEST)}
-        state = restored("state", checkpoint, fresh)
+        state = restored("state", unpaged(checkpoint), fresh)
         if not self._job.task.record.compiled:
             # The insides of a Gymnasium environment cannot be saved, so its episode restarts.
             state = state._replace(obs=fresh.obs, sums=fresh.sums)
