@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from outrider.analysis.results import measure
 from outrider.core.spaces import Real, Spaces
 from outrider.envs.codec import Codec
 from outrider.envs.record import TaskRecord
@@ -107,6 +108,11 @@ def comparison(*runs, varied=None, figures=(), names=("Results",), path=None, **
     by_folder = {entry.folder: run for entry, run in zip(entries, runs, strict=True)}
     manifest = Manifest(experiments=experiments, **{"title": "Title"} | manifest)
     return Comparison(manifest, by_folder, path)
+
+
+def results_of(*runs, **options):
+    """The runs as one experiment's entries, measured."""
+    return measure(comparison(*runs, **options))[0][1]
 
 
 def _episodes(returns, columns):

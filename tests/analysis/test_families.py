@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
-from analysis.synthetic import comparison, in_episodes, scoring, with_optimum, with_sampled
+from analysis.synthetic import (
+    in_episodes,
+    results_of,
+    scoring,
+    with_optimum,
+    with_sampled,
+)
 
 from outrider.analysis import tables
 from outrider.analysis.families import Family, normalised_curve
 from outrider.analysis.figures import scores
 from outrider.analysis.figures.styles import Palette
-from outrider.analysis.results import measure
-
-
-def results_of(*runs):
-    return measure(comparison(*runs))[0][1]
 
 
 def on(env, optimum, seeds, **options):

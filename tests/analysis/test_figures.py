@@ -3,19 +3,15 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import SQUARE, comparison, scoring, with_sampled, with_states
+from analysis.synthetic import SQUARE, results_of, scoring, with_sampled, with_states
 
+from outrider.analysis import rankings
 from outrider.analysis.figures import ablations, learning, state_space
 from outrider.analysis.figures.plane import Plane
 from outrider.analysis.figures.sheet import house_style
 from outrider.analysis.figures.styles import Palette
-from outrider.analysis.results import measure
 from outrider.analysis.sweeps import sweeps
 from outrider.core.spaces import Category, Spaces
-
-
-def results_of(*runs, **options):
-    return measure(comparison(*runs, **options))[0][1]
 
 
 def varying(settings):
@@ -56,6 +52,16 @@ def test_an_ablation_puts_each_score_at_its_setting():
     score = drawn(ablations.ablation, varying([{"scale": x} for x in (10, 0.1, 1)])).axes[0]
     np.testing.assert_allclose(score.lines[0].get_xydata(), [[0.1, 1], [1, 2], [10, 0]])
     assert score.get_xscale() == "log"
+
+
+def test_an_ablation_of_a_large_grid_keeps_the_best_lines_and_some_labels(monkeypatch):
+    monkeypatch.setattr(rankings, "MAX_DRAWN", 2)
+    monkeypatch.setattr(rankings, "FEATURED", 2)
+    results = varying([{"a": a, "k": k} for a in range(3) for k in range(14)])
+    score = drawn(ablations.ablation, results).axes[0]
+    # The lines of the first entry and of the best.
+    assert [line.get_ydata()[0] for line in score.lines] == [0, 28]
+    assert len(score.get_xticks()) == 7
 
 
 def test_an_ablation_puts_sampled_returns_under_the_greedy_ones():

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import comparison, scoring
+from analysis.synthetic import comparison, results_of, scoring
 from msgspec.structs import replace
 
 from outrider.analysis import tables
@@ -9,7 +9,6 @@ from outrider.analysis.figures import goals, learning, state_space
 from outrider.analysis.figures.sheet import house_style
 from outrider.analysis.figures.styles import Palette
 from outrider.analysis.report import write_report
-from outrider.analysis.results import measure
 from outrider.analysis.summary import headline, summarise
 from outrider.envs.task import open_task
 
@@ -61,10 +60,6 @@ def mapped(spaces=MAZE):
         # Two neighbours of a finer spacing no longer reach each other.
         nodes(1000, ROUND_THE_BEND, 1, **states, spacing=[8, 8, 8, 8, 4, 4, 8]),
     )
-
-
-def results_of(*runs):
-    return measure(comparison(*runs))[0][1]
 
 
 def panels(paint, *runs):
@@ -144,7 +139,7 @@ def test_graphs_tell_the_kinds_of_node_apart():
     assert [mark[:2] for mark in marks(roadmap, "landmark")] == [(3, 1)]
 
 
-def test_a_task_without_scenery_has_no_impossible_waypoints_and_no_routes(tmp_path):
+def test_a_task_without_scenery_has_no_impossible_waypoints_and_no_routes(tmp_path, no_pdf):
     run = mapped(replace(MAZE, scenery=None))
     write_report(comparison(run, figures=("success", "reach", "impossible", "graphs")), tmp_path)
     written = {path.name.removeprefix("Results-") for path in tmp_path.glob("*/*")}

@@ -1,14 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.synthetic import comparison, make_run
+from analysis.synthetic import make_run, results_of
 from msgspec.structs import replace
 
 from outrider.analysis import tables
 from outrider.analysis.figures import learning
 from outrider.analysis.figures.sheet import house_style
 from outrider.analysis.figures.styles import Palette
-from outrider.analysis.results import measure
 
 PINBALL, ROOMS = "outrider/Pinball-v0", "outrider/FourRooms-v0"
 
@@ -20,10 +19,6 @@ def lasting(seeds, env="Task", budget=None, **task):
     protocol = replace(run.record.protocol, steps=None if budget else 1000, episodes=budget)
     run.record = replace(run.record, protocol=protocol, task=replace(run.record.task, **task))
     return run
-
-
-def results_of(*runs):
-    return measure(comparison(*runs))[0][1]
 
 
 def row_of(*runs) -> pd.Series:

@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 import pytest
-from analysis.synthetic import SQUARE, comparison, scoring, with_states
+from analysis.synthetic import SQUARE, results_of, scoring, with_states
 from matplotlib.patches import Circle, Ellipse, Rectangle
 from msgspec.structs import replace
 
@@ -10,7 +10,6 @@ from outrider.analysis.figures import state_space
 from outrider.analysis.figures.sheet import house_style
 from outrider.analysis.figures.styles import Palette
 from outrider.analysis.figures.subgoals import subgoals
-from outrider.analysis.results import measure
 from outrider.core.values import storable
 from outrider.envs.task import open_task
 from outrider.shaping import NaiveSubgoals, RandomSubgoals, Subgoals
@@ -30,7 +29,7 @@ def shaped(shaper, drawn=(0,), spaces=SQUARE, **stored):
 
 def drawing(*runs, paint=subgoals):
     with house_style():
-        return paint(measure(comparison(*runs))[0][1], Palette(run.method for run in runs))
+        return paint(results_of(*runs), Palette(run.method for run in runs))
 
 
 def ellipses(axes):

@@ -17,6 +17,7 @@ from analysis.synthetic import (
     with_states,
 )
 
+from outrider.analysis import rankings
 from outrider.analysis.report import write_report
 from outrider.core.errors import InputError
 from outrider.core.spaces import Real, Spaces
@@ -69,7 +70,7 @@ def test_a_report_holds_every_figure_and_table_and_needs_nothing_else(tmp_path):
     assert "dqn & b & 0.75 " in (tmp_path / "tables/Results-improvement.tex").read_text()
 
 
-def test_sampled_returns_and_shift_appear_only_where_some_run_has_them(tmp_path):
+def test_sampled_returns_and_shift_appear_only_where_some_run_has_them(tmp_path, no_pdf):
     runs = [with_optimum(scoring([1], method=name), 2) for name in "ab"]
     plain = page_of(comparison(*runs, figures=("shift", "normalised")), tmp_path)
     assert not re.search("sampled return|importance weight|shift", plain, re.IGNORECASE)
@@ -88,7 +89,7 @@ def test_sampled_returns_and_shift_appear_only_where_some_run_has_them(tmp_path)
     assert "a & 0.5 & 0.25 & 1.5 & 1 " in (tmp_path / "tables/Results-normalised.tex").read_text()
 
 
-def test_runs_with_almost_nothing_to_show_neither_crash_nor_warn(tmp_path):
+def test_runs_with_almost_nothing_to_show_neither_crash_nor_warn(tmp_path, no_pdf):
     line = Spaces(2, (Real("unbounded"),))
     options = {"spaces": line, "threshold": None, "grid": None, "cells": 1, "loss": 0.0}
     runs = (
@@ -101,6 +102,27 @@ def test_runs_with_almost_nothing_to_show_neither_crash_nor_warn(tmp_path):
     assert "one seed has no interval" in page
     assert "Results-Task-environment.pdf" not in page
     assert not re.search(r">(nan|inf)\b", page)
+
+
+def test_of_many_entries_the_figures_draw_a_few_and_the_tables_keep_all(
+    tmp_path, monkeypatch, no_pdf
+):
+    for name, limit in {"MAX_DRAWN": 4, "FEATURED": 3, "MAX_PAIRED": 4}.items():
+        monkeypatch.setattr(rankings, name, limit)
+    runs = [*(scoring([score]) for score in (1, 2, 4, 3)), scoring([0], method="weak")]
+
+    page = page_of(comparison(*runs, varied=[*({"k": k} for k in range(4)), {}]), tmp_path)
+
+    # The first entry, and each method's best.
+    assert {text for text in figure_texts(page) if re.fullmatch(r"dqn \(.*\)|weak", text)} == {
+        "dqn (k=0)",
+        "dqn (k=2)",
+        "weak",
+    }
+    assert "The tables have them all" in page
+    assert len(pd.read_csv(tmp_path / "tables/Results-headline.csv")) == 5
+    pairs = pd.read_csv(tmp_path / "tables/Results-improvement.csv")
+    assert pairs["probability"].tolist() == [0, 0, 0, 1]
 
 
 def test_failed_and_unfinished_jobs_come_before_the_results(tmp_path):

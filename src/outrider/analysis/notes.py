@@ -6,8 +6,9 @@ import numpy as np
 from msgspec.structs import asdict
 
 from outrider.analysis.metrics import by_seed, column
+from outrider.analysis.rankings import FEATURED, MAX_DRAWN, crowded
 from outrider.analysis.results import Result
-from outrider.analysis.wording import number, plural
+from outrider.analysis.wording import number
 from outrider.runs.record import Block
 from outrider.runs.run import Run
 from outrider.training.loop import COVERAGE_CAPACITY
@@ -23,10 +24,10 @@ class Problem(NamedTuple):
 def problems(results: list[Result]) -> list[Problem]:
     """Each job that failed or has not spent its budget."""
     return [
-        Problem(f"{run_name(result)}, {_seeds(block)}", _state(block, result))
+        Problem(f"{run_name(result)}, {block.label}", _state(block, result))
         for result in results
         for block in result.run.record.blocks
-        if block.error or block in result.run.record.unfinished
+        if block.error or block.budget < result.run.record.protocol.budget
     ]
 
 
@@ -54,11 +55,16 @@ def conditions(results: list[Result]) -> str:
     return " ".join(facts)
 
 
-def seed_caveats(results: list[Result]) -> list[str]:
+def experiment_caveats(results: list[Result]) -> list[str]:
     counts = {len(result.run.seeds) for result in results}
     notes = ["A run with one seed has no interval."] * (1 in counts)
     if few := [count for count in counts if 1 < count <= FEW_SEEDS]:
         notes.append(f"Intervals over as few as {min(few)} seeds are unreliable: often too narrow.")
+    if crowded(results):
+        notes.append(
+            f"Of more than {MAX_DRAWN} entries, a figure draws {FEATURED}: the first, each "
+            "method's best and the best of the rest. The tables have them all."
+        )
     return notes
 
 
@@ -112,12 +118,6 @@ def versions(results: list[Result]) -> dict[str, str]:
         for name, version in block.versions.items():
             seen.setdefault(name, set()).add(version)
     return {name: ", ".join(sorted(found)) for name, found in seen.items()}
-
-
-def _seeds(block: Block) -> str:
-    if len(block.seeds) > 12:
-        return f"{plural(len(block.seeds), 'seed')} from {block.seeds[0]} to {block.seeds[-1]}"
-    return f"seed{'s' * (len(block.seeds) > 1)} {', '.join(map(str, block.seeds))}"
 
 
 def _state(block: Block, result: Result) -> str:

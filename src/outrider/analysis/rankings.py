@@ -3,7 +3,10 @@
 Intervals come from a stratified bootstrap: seeds are resampled within each environment.
 """
 
+import itertools
+
 import numpy as np
+import pandas as pd
 
 from outrider.analysis.curves import Curve
 from outrider.analysis.intervals import Estimate, resample_counts, stratified_mean, with_interval
@@ -13,6 +16,31 @@ Scores = list[np.ndarray]
 """One entry's seeds' scores in each environment."""
 
 LEVELS = np.linspace(0, 1, 101)
+# Figures of more entries than this cannot be read, and would take minutes to draw.
+MAX_DRAWN = 50
+FEATURED = 20
+MAX_PAIRED = 200
+
+
+def crowded(results: list[Result]) -> bool:
+    return len({result.entry.label for result in results}) > MAX_DRAWN
+
+
+def featured(results: list[Result]) -> list[Result]:
+    """The results that figures draw: all of them, unless there are too many entries.
+
+    Then come the first entry, each method's best and the best of the rest, by their rank in score
+    summed over environments.
+    """
+    if not crowded(results):
+        return results
+    rows = pd.DataFrame(result.row for result in results)
+    rows["rank"] = rows.groupby("env")["score"].rank(pct=True)
+    totals = rows.groupby(["method", "label"], sort=False, as_index=False).agg({"rank": "sum"})
+    best = pd.DataFrame(totals).sort_values("rank", ascending=False, kind="stable")
+    order = [results[0].entry.label, *best.drop_duplicates("method")["label"], *best["label"]]
+    labels = list(dict.fromkeys(order))[:FEATURED]
+    return [result for result in results if result.entry.label in labels]
 
 
 def contenders(results: list[Result], metric: str = "score") -> dict[str, list[Result]]:
@@ -23,6 +51,14 @@ def contenders(results: list[Result], metric: str = "score") -> dict[str, list[R
             scored.setdefault(result.entry.label, {})[result.entry.env] = result
     complete = {label: found for label, found in scored.items() if len(found) == len(envs)}
     return {label: [found[env] for env in envs] for label, found in complete.items()}
+
+
+def pairs(results: list[Result]) -> list[tuple[list[Result], list[Result]]]:
+    """Every two contenders, or among too many for that, the first with each other."""
+    entries = list(contenders(results).values())
+    if len(entries) > MAX_PAIRED:
+        return [(entries[0], other) for other in entries[1:]]
+    return list(itertools.combinations(entries, 2))
 
 
 def left_out(results: list[Result], complete: dict[str, list[Result]]) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from outrider.analysis import columns, escaping, notes, tables
+from outrider.analysis import columns, escaping, notes, rankings, tables
 from outrider.analysis.destination import Destination
 from outrider.analysis.figures import catalogue
 from outrider.analysis.figures.formats import as_pdf, as_url
@@ -91,7 +91,7 @@ class _Contents:
             self._unique("anchor", ["experiment", *place]),
             experiment,
             self.tables(place, {"success": success, "headline": tables.headline(together)}),
-            notes.seed_caveats(results),
+            notes.experiment_caveats(results),
             [self._section(experiment, env, group) for env, group in envs.items()],
             self._pictures(place, catalogue.across_environments(experiment.figures), results),
             self.tables(place, {"normalised": normalised}),
@@ -121,9 +121,10 @@ class _Contents:
     def _pictures(
         self, place: list[str], painters: catalogue.Painters, results: list[Result]
     ) -> dict[str, Picture]:
-        pictures = {}
+        pictures, featured = {}, rankings.featured(results)
         for kind, paint in painters.items():
-            if drawing := paint(results, self.palette):
+            drawn = results if kind in catalogue.OF_EVERY_ENTRY else featured
+            if drawing := paint(drawn, self.palette):
                 figure, name = drawing.figure, self._unique("figure", [*place, kind])
                 self.files[f"figures/{name}.pdf"] = as_pdf(figure)
                 width = figure.get_figwidth() / WIDTH

@@ -1,6 +1,5 @@
 """The report's tables: as text for the page and LaTeX, and as numbers for CSV."""
 
-import itertools
 import json
 import math
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from outrider.analysis.lengths import Lengths
 from outrider.analysis.metrics import final_success
 from outrider.analysis.results import Result, bounded, by_env, estimate_in, in_columns
 from outrider.analysis.wording import MISSING, interval, number, share, variation
-from outrider.runs.comparison import Figure, Trial
+from outrider.runs.comparison import Figure, Trial, spelled_out
 
 
 class Cell(NamedTuple):
@@ -150,7 +149,7 @@ def normalised(results: list[Result]) -> Table | None:
 
 def improvement(results: list[Result]) -> Table | None:
     rows, numbers = [], []
-    for ours, theirs in itertools.combinations(rankings.contenders(results).values(), 2):
+    for ours, theirs in rankings.pairs(results):
         chance = rankings.probability_of_improvement(*map(rankings.scores_of, (ours, theirs)))
         rows.append(
             [_name(ours[0]), _name(theirs[0]), Cell(number(chance.value), interval(chance))]
@@ -159,8 +158,9 @@ def improvement(results: list[Result]) -> Table | None:
     if not rows:
         return None
     return Table(
-        "Probability of improvement for every pair",
-        "The chance that a seed of X scores above a seed of Y, with its 95% interval.",
+        "Probability of improvement by pair",
+        "The chance that a seed of X scores above a seed of Y, with its 95% interval. Among more "
+        f"than {rankings.MAX_PAIRED} entries, X is only the first.",
         ["X", "Y", "P(X > Y)"],
         rows,
         2,
@@ -183,7 +183,7 @@ def tuning(trials: tuple[Trial, ...]) -> Table:
         [
             Cell(trial.env),
             Cell(trial.method),
-            Cell(", ".join(f"{path}={value}" for path, value in trial.settings.items())),
+            Cell(spelled_out(trial.settings)),
             Cell("failed" if trial.score is None else number(trial.score)),
             Cell("chosen" if trial.chosen else ""),
         ]

@@ -2,9 +2,6 @@
 
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from outrider.core.scenery import Scenery
 
@@ -37,6 +34,11 @@ def has_route(
     Two nodes are joined within `SLACK` times the larger of their spacings. The start and the goals
     are joined to the nodes within `link`.
     """
+    # SciPy is slow to import, and few reports need it.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
     one, other = KDTree(nodes).query_pairs(SLACK * spacings.max(), output_type="ndarray").T
     lengths = np.linalg.norm(nodes[one] - nodes[other], axis=1)
     joined = lengths <= SLACK * np.maximum(spacings[one], spacings[other])

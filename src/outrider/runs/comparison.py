@@ -37,6 +37,10 @@ Figure = Literal[
 """Figures that an experiment can ask for beyond the usual ones."""
 
 
+def spelled_out(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{path}={value}" for path, value in settings.items())
+
+
 class Entry(Struct, frozen=True, kw_only=True):
     """One run's place in an experiment. A run may have a place in several."""
 
@@ -48,8 +52,7 @@ class Entry(Struct, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
-        varied = ", ".join(f"{path}={value}" for path, value in self.varied.items())
-        return f"{self.method} ({varied})" if varied else self.method
+        return f"{self.method} ({spelled_out(self.varied)})" if self.varied else self.method
 
 
 class Experiment(Struct, frozen=True, kw_only=True):
@@ -116,8 +119,11 @@ class Comparison(Mapping[tuple[str, str], Run]):
         return [failure for run in self._by_folder.values() for failure in run.failures]
 
     def __getitem__(self, key: tuple[str, str] | str) -> Any:
+        if key in self._runs:
+            return self._runs[key]
         env, *label = (key,) if isinstance(key, str) else key
-        env = RENAMED.get(env, env)
+        if not any(name == env for name, _ in self._runs):
+            env = RENAMED.get(env, env)
         methods = {method: run for (name, method), run in self._runs.items() if name == env}
         if not methods:
             raise KeyError(key)

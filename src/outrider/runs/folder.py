@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import safetensors.numpy
 
 from outrider.core.agent import AbstractAgent
@@ -27,14 +28,19 @@ def read_run(path: Path, agent: AbstractAgent | None = None) -> Run:
     if not run.seeds:
         return run
     for name in run.record.tables:
-        file = path / f"{name}.parquet"
-        with readable(file):
-            table = pd.read_parquet(file)
-            # A crash can leave a job's rows in a table before the record counts it as done.
-            run.tables[name] = table.loc[table["seed"].isin(run.seeds)].reset_index(drop=True)
+        run.tables[name] = _read_table(path / f"{name}.parquet", run.seeds)
     with readable(path / WEIGHTS):
         run.weights = safetensors.numpy.load((path / WEIGHTS).read_bytes())
     return run
+
+
+def _read_table(file: Path, seeds: list[int]) -> pd.DataFrame:
+    # `pd.read_parquet` sets up a dataset and threads, which is most of the time for a small file.
+    with readable(file), pq.ParquetFile(file) as opened:
+        table = opened.read(use_threads=False).to_pandas(use_threads=False, ignore_metadata=True)
+        # A crash can leave a job's rows in a table before the record counts it as done.
+        done = np.isin(table["seed"].to_numpy(), seeds)
+    return table if done.all() else table.loc[done].reset_index(drop=True)
 
 
 def open_run(wanted: RunRecord, path: Path | None, agent: AbstractAgent) -> Run:

@@ -96,6 +96,15 @@ class Block(Struct, frozen=True, kw_only=True):
     versions: dict[str, str] = {}
     error: str | None = None
 
+    @property
+    def label(self) -> str:
+        first, last, count = self.seeds[0], self.seeds[-1], len(self.seeds)
+        if count > 5 and self.seeds == tuple(range(first, first + count)):
+            return f"seeds {first} to {last}"
+        if count > 12:
+            return f"{count:,} seeds from {first} to {last}"
+        return f"seed{'s' * (count > 1)} {', '.join(map(str, self.seeds))}"
+
 
 class RunRecord(Struct, frozen=True, kw_only=True):
     format: int = FORMAT

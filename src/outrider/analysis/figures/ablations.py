@@ -5,6 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
+from outrider.analysis import rankings
 from outrider.analysis.figures.sheet import (
     CHARACTER,
     Drawing,
@@ -26,10 +27,11 @@ _PANELS = {
 }
 _COLUMNS = 3
 """So each sampled panel goes under its greedy one."""
+_MAX_LABELS = 12
 
 
 def ablation(results: list[Result], palette: Palette) -> Drawing | None:
-    found = sweeps(results)
+    found = list(map(_legible, sweeps(results)))
     shown = [name for name in _PANELS if any(np.isfinite(r.row[name]) for r in results)]
     if not found or not shown:
         return None
@@ -61,6 +63,14 @@ def ablation(results: list[Result], palette: Palette) -> Drawing | None:
     return Drawing(sheet.figure, "Sensitivity to settings", caption + level_lines)
 
 
+def _legible(sweep: Sweep) -> Sweep:
+    """Of too many lines, those that hold a featured entry."""
+    if len(sweep.lines) <= rankings.MAX_DRAWN:
+        return sweep
+    kept = set(rankings.featured([x for line in sweep.lines for x in line.points.values()]))
+    return sweep._replace(lines=[x for x in sweep.lines if kept.intersection(x.points.values())])
+
+
 def _draw_sweep(axes: Axes, sweep: Sweep, styles: list[Style], metric: str) -> None:
     positions, log = sweep.axis()
     scaled = np.log(positions) if log else positions
@@ -83,7 +93,8 @@ def _label_levels(axes: Axes, sweep: Sweep, width: float) -> None:
     positions, log = sweep.axis()
     if log:
         logarithmic(axes, "x")
-    labels = [", ".join(map(str, level)) for level in sweep.levels]
+    shown = slice(None, None, math.ceil(len(positions) / _MAX_LABELS))
+    positions, labels = positions[shown], [", ".join(map(str, x)) for x in sweep.levels[shown]]
     room = width / len(labels) / CHARACTER
     crowded = max(map(len, labels)) > room
     size = 6.5 if crowded else 8

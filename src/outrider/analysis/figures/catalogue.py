@@ -18,6 +18,9 @@ from outrider.runs.comparison import Figure
 
 Painters = dict[str, Callable[[list[Result], Palette], Drawing | None]]
 
+OF_EVERY_ENTRY = {"ablation"}
+"""The figures that have room for any number of entries."""
+
 _USUAL_ACROSS: Painters = {"improvement": scores.improvement, "profiles": scores.profiles}
 _ACROSS_ON_REQUEST: dict[Figure, Painters] = {"normalised": {"normalised": scores.normalised}}
 _USUAL: Painters = {

@@ -1,5 +1,7 @@
 """Drawings over the state space: the explored graph, heatmaps and snapshots of values."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -75,10 +77,8 @@ def snapshots(results: list[Result], palette: Palette) -> Drawing | None:
     episodes = {result: np.unique(column(own, "episode")) for result, own in values.items()}
     columns = min(4, max(map(len, episodes.values())))
     panels = [(result, episode) for result, own in episodes.items() for episode in own]
-    plane, sheet = (
-        plane_over(values),
-        Sheet(-(-len(panels) // columns), columns, right=0.6, gap=1.15),
-    )
+    plane = plane_over(values)
+    sheet = Sheet(math.ceil(len(panels) / columns), columns, right=0.6, gap=1.15)
     for index, (result, episode) in enumerate(panels):
         own, paths = values[result], result.typical_rows("paths")
         axes = plane.panel(sheet, index, f"{palette.alone(result).name}: episode {episode:,.0f}")
