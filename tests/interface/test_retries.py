@@ -9,6 +9,7 @@ from outrider import TrainingError
 from outrider.runs import folder
 from outrider.studies import station, workers
 from outrider.studies.workers import LocalWorker, WorkerDiedError
+from outrider.training.runner import Runner
 
 dyna_q = functools.partial(train, method="dyna-q", evaluations=0)
 
@@ -67,6 +68,21 @@ def test_an_environments_own_exception_is_not_retried(mortal):
         dyna_q(Faulty, steps=100)
 
     assert mortal[1] == [0]
+
+
+def test_an_environment_that_cannot_close_costs_neither_results_nor_the_first_error(
+    monkeypatch, caplog
+):
+    def close(runner, close=Runner.close):
+        close(runner)
+        raise OSError("stuck")
+
+    monkeypatch.setattr(Runner, "close", close)
+    assert dyna_q(Corridor, steps=100).seeds == [0] and "stuck" in caplog.text
+
+    monkeypatch.setattr(Runner, "advance", lambda _: 1 / 0)
+    with pytest.raises(TrainingError, match="ZeroDivisionError"):
+        dyna_q(Corridor, steps=100)
 
 
 def test_a_call_that_can_get_no_worker_gives_up(monkeypatch):

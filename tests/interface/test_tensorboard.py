@@ -54,8 +54,8 @@ def test_logs_are_live_and_a_resumed_run_repeats_no_point(tmp_path, monkeypatch)
         raise OSError("No space left")
 
     monkeypatch.setattr(station.Station, "advance", one_chunk)
-    monkeypatch.setattr(assignment, "BOARD_SECONDS", 0)
-    monkeypatch.setattr(assignment, "BOARD_SHARE", np.inf)
+    monkeypatch.setattr(assignment, "LOG_SECONDS", 0)
+    monkeypatch.setattr(assignment, "LOG_SHARE", np.inf)
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(folder, "write_checkpoint", fill_disk)
         lake(tmp_path, tensorboard=True)

@@ -15,11 +15,11 @@ from outrider.studies.workers import Worker
 from outrider.training.job import Job
 
 if TYPE_CHECKING:
-    from outrider.studies.board import Board
+    from outrider.studies.logs import Logs
 
-BOARD_SECONDS = 2.0
+LOG_SECONDS = 2.0
 # Logs are brought up to date less often if they would take more than this share of the time.
-BOARD_SHARE = 0.05
+LOG_SHARE = 0.05
 
 
 class Shared(NamedTuple):
@@ -44,18 +44,14 @@ class Assignment:
 
     @property
     def name(self) -> str:
-        seeds = self._block.seeds
-        listed = f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {', '.join(map(str, seeds))}"
-        if len(seeds) > 5 and seeds == tuple(range(seeds[0], seeds[-1] + 1)):
-            listed = f"seeds {seeds[0]} to {seeds[-1]}"
-        return f"{self._run.method} on {self._run.env}, {listed}"
+        return f"{self._run.method} on {self._run.env}, {self._block.label}"
 
     def attempt(self, worker: Worker, show: Callable[[float], None]) -> None:
         """Train until the job is done or the call is stopping."""
         shared = self._shared
         self.attempts += 1
         show(done := worker.call("begin", self._job, self._starting_point()))
-        board = self._board()
+        logs = self._logs()
         saved = next_log = time.monotonic()
         while done < 1 and not shared.stopping.is_set():
             show(done := worker.call("advance"))
@@ -64,16 +60,16 @@ class Assignment:
             if due or done == 1 or shared.stopping.is_set():
                 self._save(worker, done)
                 saved = time.monotonic()
-            if board and done < 1 and (began := time.monotonic()) >= next_log:
-                board.extend(worker.call("series"))
-                next_log = began + max(BOARD_SECONDS, (time.monotonic() - began) / BOARD_SHARE)
+            if logs and done < 1 and (began := time.monotonic()) >= next_log:
+                logs.extend(worker.call("series"))
+                next_log = began + max(LOG_SECONDS, (time.monotonic() - began) / LOG_SHARE)
         if done < 1:
             return worker.call("release")
         results, self._origin = worker.call("finish"), None
         with shared.records:
             folder.add_results(self._run, self._block, results)
-        if board:
-            board.complete()
+        if logs:
+            logs.complete()
 
     def fail(self, reason: str) -> None:
         self._origin = None
@@ -97,9 +93,9 @@ class Assignment:
                 folder.write_checkpoint(self._run.path, self._block, worker.call("save"))
             self._saved_share = done
 
-    def _board(self) -> "Board | None":
+    def _logs(self) -> "Logs | None":
         if not self._shared.tensorboard:
             return None
-        from outrider.studies.board import Board
+        from outrider.studies.logs import Logs
 
-        return Board(self._run, self._block)
+        return Logs(self._run, self._block)

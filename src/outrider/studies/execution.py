@@ -22,7 +22,7 @@ class Executor(NamedTuple):
     pool: Pool
     progress: bool
     checkpoint_seconds: float
-    tensorboard: bool = False
+    tensorboard: bool
 
     def train(self, configuration: Configuration, out: Path | None) -> Run:
         configuration.check()
@@ -55,7 +55,7 @@ class Executor(NamedTuple):
 
     def _run(self, plans: list[Plan]) -> list[TrainingError]:
         if self.tensorboard:
-            from outrider.studies.board import catch_up
+            from outrider.studies.logs import catch_up
 
             for planned in plans:
                 catch_up(planned.run)

@@ -11,7 +11,9 @@ from rich.console import Console
 
 class Progress:
     def __init__(self, total: int, jobs: int, shown: bool) -> None:
-        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
+        self._console = Console(
+            stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False
+        )
         self._live = shown and (self._console.is_terminal or self._console.is_jupyter)
         self._bars = bars.Progress(
             bars.BarColumn(),

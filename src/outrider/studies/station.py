@@ -1,6 +1,7 @@
 """A worker's side: it holds one runner at a time and answers calls about it."""
 
 import gc
+import logging
 import os
 import pickle
 import sys
@@ -19,6 +20,8 @@ from outrider.training.job import Job
 from outrider.training.runner import CHUNK_SECONDS, Runner
 
 MAX_CACHE_BYTES = 2**30
+
+log = logging.getLogger("outrider")
 
 
 class Station:
@@ -75,7 +78,10 @@ class Station:
 
     def release(self) -> None:
         if runner := vars(self).pop("_runner", None):
-            runner.close()
+            try:
+                runner.close()
+            except Exception as error:  # which must cost neither the results nor an earlier error
+                log.warning("An environment could not be closed: %r", error)
 
 
 def serve() -> None:

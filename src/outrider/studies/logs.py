@@ -24,7 +24,7 @@ _COMPLETE = ".complete-{}"
 _Event: Any = vars(event_pb2)["Event"]  # generated on import, where type checkers cannot see it
 
 
-class Board:
+class Logs:
     """Starts the logs afresh, since old ones may run past the checkpoint that a job resumes."""
 
     def __init__(self, run: Run, block: Block) -> None:
@@ -69,7 +69,7 @@ def catch_up(run: Run) -> None:
     for block in run.record.blocks:
         logged = all(_mark(run, folder).exists() for folder in _folders(run, block).values())
         if block.budget == run.record.protocol.budget and not logged:
-            Board(run, block).complete()
+            Logs(run, block).complete()
 
 
 def _folders(run: Run, block: Block) -> dict[int, Path]:
