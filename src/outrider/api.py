@@ -64,14 +64,9 @@ def train(
     `measurements` are the other fields of `outrider.runs.record.Protocol`.
     """
     numbers = seed_numbers(seeds)
+    protocol = {"steps": steps, "episodes": episodes, "evaluations": evaluations} | measurements
     logs = _logs(tensorboard, out)
     with _executor(workers, len(numbers), progress, checkpoint_seconds, logs) as executor:
-        protocol = {
-            "steps": steps,
-            "episodes": episodes,
-            "evaluations": evaluations,
-            **measurements,
-        }
         request = _request(protocol, numbers, settings, env_kwargs, compiled, block_size, parallel)
         (configuration,) = request.configurations([env], [method]).values()
         return executor.train(configuration, _path(out))
@@ -103,16 +98,11 @@ def compare(
     the others; it is named in `failures` and in the report.
     """
     numbers = seed_numbers(seeds)
+    protocol = {"steps": steps, "episodes": episodes, "evaluations": evaluations} | measurements
     logs = _logs(tensorboard, out)
     with _executor(workers, len(numbers), progress, checkpoint_seconds, logs) as executor:
         from outrider.studies import requests
 
-        protocol = {
-            "steps": steps,
-            "episodes": episodes,
-            "evaluations": evaluations,
-            **measurements,
-        }
         request = _request(protocol, numbers, settings, env_kwargs, compiled, block_size, parallel)
         return requests.compare(executor, request.configurations(envs, methods), _path(out))
 

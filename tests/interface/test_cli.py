@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -7,6 +8,7 @@ import pytest
 
 import outrider
 from outrider.cli import main
+from outrider.studies.progress import Progress
 
 QUIET = ["--workers", "0", "--no-progress"]
 
@@ -20,17 +22,19 @@ def python(script, folder):
 def test_train_report_and_evaluate(tmp_path, capsys):
     arguments = "train FrozenLake-v1 --method dyna-q --steps 4000 --seeds 2 --first-seed 5"
     settings = "--set learner.gamma=0.9 epsilon.decay=1 --set epsilon.start=1"
-    more = ["--env-kwarg", "is_slippery=false", "--out", str(tmp_path), *QUIET]
+    out = tmp_path / "my $run"
+    more = ["--env-kwarg", "is_slippery=false", "--out", str(out), *QUIET]
 
     assert main([*arguments.split(), *settings.split(), *more]) == 0
-    assert main(["report", str(tmp_path)]) == 0
-    assert main(["evaluate", str(tmp_path), "--episodes", "3"]) == 0
+    printed = capsys.readouterr().out
+    assert main(shlex.split(printed.partition("For figures: outrider")[2])) == 0
+    assert main(["evaluate", str(out), "--episodes", "3"]) == 0
 
-    run = outrider.load(tmp_path)
+    run = outrider.load(out)
     assert run.seeds == [5, 6] and run.record.task.kwargs == {"is_slippery": False}
     assert (run.settings["learner.gamma"], run.settings["epsilon.start"]) == (0.9, 1)
-    assert (tmp_path / "report.html").exists()
-    assert capsys.readouterr().out.count("dyna-q") == 2
+    assert (out / "report.html").exists()
+    assert "dyna-q" in printed and "dyna-q" in capsys.readouterr().out
 
 
 def test_list_shows_every_name_and_a_methods_settings(capsys):
@@ -72,6 +76,8 @@ def test_list_shows_every_name_and_a_methods_settings(capsys):
         ("train CartPole-v1 --steps 5 --episodes 5", "not both"),
         ("train CartPole-v1 --seeds 0", "seeds cannot be 0"),
         ("train CartPole-v1 --measure test_episode=1", "The nearest is 'test_episodes'"),
+        ("train CartPole-v1 --measure method=dqn", "has an option of its own"),
+        ("train CartPole-v1 --method dqn --set learner.gamma={[]}", "learner.gamma cannot be"),
         ("compare CartPole-v1 --methods dqn dqn", "Two methods"),
         ("train CartPole-v1 --set learner.gamma=0.9", "is 'learner.exploiter.dqn.gamma'"),
         ("study gnn_irl", "The nearest is 'gnn-irl'"),
@@ -86,18 +92,29 @@ def test_bad_input_gets_one_line_and_writes_nothing(command, message, tmp_path, 
     assert not (tmp_path / "out").exists()
 
 
-def test_a_missing_extra_names_the_install_command(tmp_path):
-    script = """
-        import sys
-        sys.modules["Box2D"] = None
-        from outrider.cli import main
-        sys.exit(main(["train", "LunarLander-v3"]))
-    """
+def test_a_missing_extra_names_the_install_command(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "Box2D", None)
+    for name in [name for name in sys.modules if name.startswith("gymnasium.envs.box2d")]:
+        monkeypatch.delitem(sys.modules, name)
 
-    result = python(script, tmp_path)
+    assert main(["train", "LunarLander-v3", *QUIET]) == 2
 
-    assert result.returncode == 2
-    assert "pip install 'gymnasium[box2d]'" in result.stderr and "Traceback" not in result.stderr
+    assert "pip install 'gymnasium[box2d]'" in capsys.readouterr().err
+
+
+def test_help_names_the_arguments_and_lists_the_options_together(capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+
+    printed = capsys.readouterr().out
+    assert "OPTIONS] ENV" in printed and "options options" not in printed
+
+
+def test_progress_shows_a_name_as_it_is(capsys):
+    with Progress(1, 1, shown=True) as progress, progress.job("[b]a:cat:b", 1) as show:
+        show(1)
+
+    assert "[b]a:cat:b: done" in capsys.readouterr().err
 
 
 def test_help_imports_nothing_heavy():
@@ -139,7 +156,8 @@ def test_a_script_needs_no_main_guard_and_may_define_its_own_classes(tmp_path):
         gymnasium.register("Bandit-v0", Bandit)
         envs = [Crash, "Bandit-v0", lambda: Bandit()]
         agent = outrider.Agent(DynaQ(), Two(fade=0))
-        runs = outrider.compare(envs, [agent], steps=200, seeds=2, evaluations=0, workers=2)
+        options = {"steps": 200, "seeds": 2, "block_size": 2, "evaluations": 0, "workers": 2}
+        runs = outrider.compare(envs, [agent], **options)
         for env in ("Bandit-v0", "Bandit"):
             run = runs[env, "dyna-q+two"]
             print(run.policy(1)(0), run.episodes["bonus"].mean())
@@ -151,6 +169,5 @@ def test_a_script_needs_no_main_guard_and_may_define_its_own_classes(tmp_path):
     assert result.stdout.splitlines() == [
         "6 2.0",
         "6 2.0",
-        "dyna-q+two on Crash, seed 0 failed. Its process died with status 3.",
-        "dyna-q+two on Crash, seed 1 failed. Its process died with status 3.",
+        "dyna-q+two on Crash, seeds 0, 1 failed. Its process died with status 3.",
     ], result.stderr[-2000:]

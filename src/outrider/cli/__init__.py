@@ -1,5 +1,6 @@
 """The `outrider` command."""
 
+import atexit
 import gc
 import io
 import os
@@ -28,6 +29,7 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command. Set OUTRIDER_TRACEBACK=1 to see where an error came from."""
     sys.path.append(os.curdir)  # so that `module:Id` finds a module in this folder
     gc.set_threshold(100_000)  # importing JAX and pandas makes many objects and little garbage
+    atexit.register(gc.freeze)  # collecting them on the way out would take most of a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # users' names may not fit the terminal's encoding
     try:

@@ -1,10 +1,11 @@
 """One function for each command."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
 
 from outrider import api
 from outrider.cli.options import Assignments, Options, parsed
@@ -15,8 +16,16 @@ if TYPE_CHECKING:
     from outrider.runs.comparison import Comparison
     from outrider.runs.run import Run
 
+Env = Annotated[Positional[str], arg(metavar="ENV")]
+Envs = Annotated[Positional[list[str]], arg(metavar="ENV [ENV ...]")]
+Folder = Annotated[Positional[Path], arg(metavar="DIR")]
+Study = Annotated[Positional[str], arg(metavar="FILE|NAME")]
+OptionalMethod = Annotated[Positional[str | None], arg(metavar="[METHOD]")]
+# Without a name, its fields are listed among the command's own options.
+Shared = Annotated[Options, arg(name="")]
 
-def train(env: Positional[str], options: Options, method: str = api.DEFAULT_METHOD) -> None:
+
+def train(env: Env, options: Shared, method: str = api.DEFAULT_METHOD) -> None:
     """Train one method on one environment.
 
     Args:
@@ -26,10 +35,11 @@ def train(env: Positional[str], options: Options, method: str = api.DEFAULT_METH
     run = api.train(env, method, **options.arguments())
     _print_summary(run)
     if run.path:
-        print(f"Saved in {options.out}. For figures: outrider report {options.out}")
+        command = shlex.join(["outrider", "report", str(options.out)])
+        print(f"Saved in {options.out}. For figures: {command}")
 
 
-def compare(envs: Positional[list[str]], methods: list[str], options: Options) -> None:
+def compare(envs: Envs, methods: list[str], options: Shared) -> None:
     """Train several methods on several environments, and write a report.
 
     Args:
@@ -40,7 +50,7 @@ def compare(envs: Positional[list[str]], methods: list[str], options: Options) -
 
 
 def study(
-    source: Positional[str],
+    source: Study,
     scale: Literal["quick", "standard", "paper"] = "standard",
     out: Path | None = None,
     input: Assignments = (),
@@ -78,7 +88,7 @@ def study(
     _conclude(results, out)
 
 
-def report(folder: Positional[Path], out: Path | None = None) -> None:
+def report(folder: Folder, out: Path | None = None) -> None:
     """Write the report for a run, a comparison or a study.
 
     Args:
@@ -89,7 +99,7 @@ def report(folder: Positional[Path], out: Path | None = None) -> None:
 
 
 def evaluate(
-    folder: Positional[Path],
+    folder: Folder,
     episodes: int = 100,
     env: str | None = None,
     env_kwarg: Assignments = (),
@@ -114,7 +124,7 @@ def evaluate(
 
 
 def export(
-    folder: Positional[Path], out: Path | None = None, seed: int | None = None, best: bool = False
+    folder: Folder, out: Path | None = None, seed: int | None = None, best: bool = False
 ) -> None:
     """Write a trained policy as an ONNX file.
 
@@ -127,9 +137,7 @@ def export(
     print(f"Policy: {api.export(folder, out, seed, best)}")
 
 
-def diagnose(
-    env: Positional[str], env_kwarg: Assignments = (), seconds: float = 30.0, seed: int = 0
-) -> None:
+def diagnose(env: Env, env_kwarg: Assignments = (), seconds: float = 30.0, seed: int = 0) -> None:
     """Say what makes an environment hard to learn, and what to run next.
 
     Args:
@@ -142,7 +150,7 @@ def diagnose(
 
 
 def subgoals(
-    env: Positional[str],
+    env: Env,
     out: Path = Path("subgoals.csv"),
     radius: float | None = None,
     dimensions: tuple[str, ...] = (),
@@ -162,7 +170,7 @@ def subgoals(
     pick(env, out, radius, dimensions, env_kwarg)
 
 
-def catalogue(method: Positional[str | None] = None, env: str | None = None) -> None:
+def catalogue(method: OptionalMethod = None, env: str | None = None) -> None:
     """List the methods, compiled environments and studies, or one method's settings.
 
     Args:

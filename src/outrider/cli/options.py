@@ -61,7 +61,7 @@ class Options:
         keywords["settings"] = parsed(keywords.pop("set"))
         keywords["env_kwargs"] = parsed(keywords.pop("env_kwarg"))
         measurements = parsed(keywords.pop("measure"))
-        for name in measurements.keys() & keywords.keys():
+        for name in measurements.keys() & {*keywords, "env", "envs", "method", "methods"}:
             raise InputError(f"{name} has an option of its own; it does not go in --measure.")
         return measurements | keywords
 
@@ -74,6 +74,6 @@ def parsed(assignments: tuple[list[str], ...]) -> dict[str, Any]:
             raise InputError(f"Expected NAME=VALUE, not {assignment!r}.")
         try:
             values[name] = ast.literal_eval(text)
-        except (ValueError, SyntaxError):
+        except (ValueError, SyntaxError, TypeError):
             values[name] = _WORDS.get(text.lower(), text)
     return values
