@@ -28,7 +28,9 @@ def test_the_example_subgoals(capsys):
 
 
 def test_the_example_study(tmp_path):
-    (tmp_path / "study.toml").write_text(example("studies.md", "toml"))
+    # Tuned on as many seeds as are reported, so that each method compiles once.
+    text = example("studies.md", "toml").replace("2_000", "300").replace("seeds = 3", "seeds = 2")
+    (tmp_path / "study.toml").write_text(f"measure.test_episodes = 10\n{text}")
 
     runs = outrider.study(tmp_path / "study.toml", "quick", workers=0, progress=False)
 

@@ -6,10 +6,12 @@ from pathlib import Path
 import gymnasium
 import pandas as pd
 import pytest
+from analysis.synthetic import comparison, scoring
 from support import Corridor, assert_same_run, compare, final_returns, scores, train
 
 import outrider
 from outrider import Agent, InputError
+from outrider.analysis.notes import caveats
 from outrider.core.bonus import AbstractBonus
 from outrider.envs.task import open_task
 from outrider.learners import DynaQ
@@ -67,7 +69,7 @@ def test_a_folder_of_format_one_is_still_the_same_run(tmp_path):
         train("FrozenLake-v1", "gnn-irl", settings=changed, **options)
 
 
-def test_a_stored_study_keeps_its_folders_and_its_scout_goes_on(tmp_path):
+def test_a_stored_study_keeps_its_folders_and_its_scout_goes_on(tmp_path, no_report):
     fixture = Path(__file__).parent / "format-1"
     folder = shutil.copytree(fixture / "study", tmp_path / "study")
     (stored,) = outrider.load(folder).values()
@@ -140,7 +142,7 @@ def test_a_finished_run_can_be_given_more_steps(tmp_path):
     longer = train(**LAKE | {"steps": 6000}, out=tmp_path)
 
     assert longer.record.blocks[0].earlier_budgets == (3000,)
-    assert "began under a budget of 3,000" in outrider.report(tmp_path).read_text("utf-8")
+    assert "began under a budget of 3,000" in caveats(outrider.load(tmp_path), "it")[0]
     assert longer.evaluations["step"].tolist() == [1500, 3000, 6000] * 2
     # Dyna-Q has no schedule that depends on the budget, so nothing else tells the two apart.
     whole = train(**LAKE | {"steps": 6000})
@@ -174,9 +176,11 @@ def test_a_damaged_or_newer_folder_names_its_file(tmp_path):
         outrider.load(tmp_path)
 
 
-def test_a_comparison_grows_by_method_and_loads(tmp_path):
+def test_a_comparison_grows_by_method_and_loads(tmp_path, monkeypatch):
     options = {"steps": 300, "seeds": 2, "evaluations": 1, "out": tmp_path}
-    compare(["Taxi-v3"], ["random"], **options)
+    with monkeypatch.context() as patch:
+        patch.setattr("outrider.analysis.report.write_report", lambda *_: None)
+        compare(["Taxi-v3"], ["random"], **options)
     before = contents(tmp_path / "Taxi-v4" / "random" / "checkpoints")
 
     runs = compare(["Taxi-v3"], ["dyna-q"], **options, settings={"learner.gamma": 0.5})
@@ -192,6 +196,14 @@ def test_a_comparison_grows_by_method_and_loads(tmp_path):
     for other in ({"steps": 600}, {"env_kwargs": {"is_rainy": True}}):
         with pytest.raises(InputError, match="holds another run, random on Taxi-v4"):
             compare(["Taxi-v4"], ["dqn"], **options | other)
+
+
+def test_an_environment_may_be_given_a_name_that_gymnasium_has_retired():
+    run = scoring([1], env="Taxi-v3")
+
+    runs = comparison(run)
+
+    assert list(runs.values()) == [run] and runs["Taxi-v3"] == {"dqn": run}
 
 
 def test_custom_parts_are_passed_back_in_only_if_the_policy_needs_them(tmp_path):
@@ -214,7 +226,7 @@ def test_custom_parts_are_passed_back_in_only_if_the_policy_needs_them(tmp_path)
     assert outrider.load(tmp_path / "learner", Agent(Mine())).policy()(2) == 1
 
 
-def test_an_agent_passed_back_in_takes_the_runs_settings(tmp_path):
+def test_an_agent_passed_back_in_takes_the_runs_settings(tmp_path, no_report):
     class Mine(DynaQ):
         pass
 

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 
-import pytest
 from support import assert_same_run
 
 import outrider
@@ -11,9 +10,9 @@ import outrider
 STUDY = """
 envs = ["CartPole-v1"]
 methods = ["dqn+count"]
-seeds = 4
+seeds = 6
 block_size = 2
-steps = 20_000
+steps = 3_000
 measure = { evaluations = 4, test_episodes = 5 }
 """
 
@@ -22,8 +21,9 @@ SABOTEUR = """
 import errno, os, signal, sys
 from pathlib import Path
 from outrider.cli import main
+from outrider.studies.station import Station
 
-blow, suffix, count = sys.argv[1], sys.argv[2], int(sys.argv[3])
+blow, suffix, count, workers = sys.argv[1], sys.argv[2], int(sys.argv[3]), sys.argv[4]
 replace = Path.replace
 
 def strike(partial, target):
@@ -40,46 +40,41 @@ def strike(partial, target):
             os.kill(os.getpid(), signal.SIGKILL)
     return replace(partial, target)
 
-Path.replace = strike
-options = "--checkpoint-seconds 0 --workers 1 --no-progress"
+def advance(station):  # a few checkpoints a block, however fast the machine
+    station._runner.advance(1_000)
+    return station._runner.progress
+
+Path.replace, Station.advance = strike, advance
+options = f"--checkpoint-seconds 0 --workers {workers} --no-progress"
 sys.exit(main(f"study study.toml --out out {options}".split()))
 """
 
+# In the first block: before its first checkpoint, between two, and as its tables are written.
+# Then the second block's rows are in the tables but not in the record, and the third is stopped.
+BLOWS = [
+    ("kill", "comparison.json", 1, 0),
+    ("kill", ".zst", 1, 0),
+    ("full", ".zst", 2, 0),
+    ("kill", "tests.parquet", 1, 0),
+    ("kill", "weights.safetensors", 2, 0),
+    ("interrupt", ".zst", 1, 1),
+]
+ENDINGS = {"kill": (-9, ""), "full": (1, "No space left"), "interrupt": (130, "resumes")}
 
-@pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
-    path = tmp_path_factory.mktemp("unbroken") / "study.toml"
-    path.write_text(STUDY)
-    (run,) = outrider.study(path, workers=1, progress=False).values()
-    return run
 
-
-@pytest.mark.parametrize(
-    "blows",
-    [
-        [
-            ("kill", "comparison.json", 1),
-            ("kill", ".zst", 1),
-            ("kill", ".zst", 2),
-            ("kill", "tests.parquet", 1),
-        ],
-        [("interrupt", ".zst", 1), ("full", ".zst", 2), ("kill", "weights.safetensors", 2)],
-    ],
-    ids=["killed", "interrupted-full-killed"],
-)
-def test_a_study_that_is_cut_short_resumes_to_the_same_result(tmp_path, unbroken, blows):
-    (tmp_path / "study.toml").write_text(STUDY)
-    endings = {"kill": (-9, ""), "full": (1, "No space left"), "interrupt": (130, "resumes")}
-    for blow, suffix, count in blows:
-        command = [sys.executable, "-c", SABOTEUR, blow, suffix, str(count)]
+def test_a_study_that_is_cut_short_resumes_to_the_same_result(tmp_path, no_report):
+    (source := tmp_path / "study.toml").write_text(STUDY)
+    (unbroken,) = outrider.study(source, workers=0, progress=False).values()
+    for blow, *when in BLOWS:
+        command = [sys.executable, "-c", SABOTEUR, blow, *map(str, when)]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-        status, message = endings[blow]
+        status, message = ENDINGS[blow]
         assert result.returncode == status, result.stderr
         assert message in result.stderr and "Traceback" not in result.stderr
     (kept,) = (tmp_path / "out").glob("*/*/checkpoints/0.*")
     written = kept.stat().st_mtime_ns
 
-    outrider.study(tmp_path / "study.toml", out=tmp_path / "out", workers=1, progress=False)
+    outrider.study(source, out=tmp_path / "out", workers=0, progress=False)
 
     (resumed,) = outrider.load(tmp_path / "out").values()
     assert_same_run(resumed, unbroken)

@@ -147,7 +147,7 @@ def test_a_bad_file_is_named_with_its_fault_before_anything_runs(tmp_path, text,
     assert not (tmp_path / "out").exists()
 
 
-def test_tuning_picks_on_its_own_seeds_and_the_choice_is_reported(tmp_path):
+def test_tuning_picks_on_its_own_seeds_and_the_choice_is_reported(tmp_path, no_report):
     # With gamma at zero, no value reaches the start, so that candidate must lose.
     text = """
         settings.epsilon = { start = 1, decay = 1 }
@@ -166,7 +166,7 @@ def test_tuning_picks_on_its_own_seeds_and_the_choice_is_reported(tmp_path):
     assert all(run.seeds == [10_000, 10_001] for run in tuning.values())
 
 
-def test_an_edited_study_runs_only_what_is_new(tmp_path, monkeypatch):
+def test_an_edited_study_runs_only_what_is_new(tmp_path, monkeypatch, no_report):
     first = study(written(tmp_path, "", BASE.replace(', "dyna-q+count"', "")), out=tmp_path / "out")
     begun, begin = [], Runner.__init__
 
