@@ -1,3 +1,8 @@
+import contextlib
+import multiprocessing
+import os
+import signal
+
 import gymnasium
 import numpy as np
 import pytest
@@ -5,6 +10,11 @@ from gymnasium import spaces
 from support import Corridor, Faulty, assert_same_run, final_returns, train
 
 from outrider import InputError, TrainingError
+from outrider.envs.host import Host
+from outrider.envs.parallel import ParallelHost
+from outrider.envs.task import open_task
+
+SEEDS = RIGHT = np.ones((2, 1), np.int32)
 
 
 class Oddities(gymnasium.Env):
@@ -105,17 +115,76 @@ def test_a_transposed_image_is_a_fault():
         train(Sideways, "random", steps=5)
 
 
-def test_processes_change_no_result_and_pass_faults_on():
+def test_processes_change_no_result():
     def cart():
         return gymnasium.make("CartPole-v1")
 
     options = {"episodes": 4, "seeds": 3, "evaluations": 0}
 
     assert_same_run(train(cart, "random", parallel=2, **options), train(cart, "random", **options))
-    with pytest.raises(TrainingError, match="At step 31 of seed 0: ZeroDivisionError"):
-        train(lambda: Faulty(lambda: 1 / 0), "random", steps=50, seeds=2, parallel=1, evaluations=0)
     with pytest.raises(InputError, match="--parallel"):
         train(lambda: gymnasium.make_vec("CartPole-v1", 2))
+
+
+def test_processes_outlive_ctrl_c_may_have_children_and_all_end_when_one_dies():
+    class Brittle(gymnasium.Env):
+        observation_space = action_space = spaces.Discrete(3)
+
+        def reset(self, *, seed=None, options=None):
+            assert not multiprocessing.current_process().daemon
+            return 0, {}
+
+        def step(self, action):
+            return os._exit(1) if action == 2 else (0, 1 / action, False, False, {})
+
+    with contextlib.closing(ParallelHost(Brittle, open_task(Brittle).record, 2)) as host:
+        assert not host.serve(True, SEEDS).any()
+        for process in multiprocessing.active_children():
+            os.kill(process.pid, signal.SIGINT)
+
+        assert host.serve(False, RIGHT)[:, 0].tolist() == [1, 1]
+        raised, died = (host.serve(False, np.int32(x)) for x in ([[1], [0]], [[2], [1]]))
+
+    assert raised.lane == 1 and "ZeroDivisionError" in raised.message and "died" in died.message
+    assert not multiprocessing.active_children()
+
+
+def test_a_fault_at_the_first_reset_closes_every_environment():
+    made, closed = [], []
+
+    class Stillborn(Corridor):
+        def reset(self, *, seed=None, options=None):
+            made.append(self)
+            return (99 if len(made) == 2 else 0), {}
+
+        def close(self):
+            closed.append(self)
+
+    with pytest.raises(TrainingError, match="outside its space"):
+        train(Stillborn, "random", steps=5, seeds=2, evaluations=0)
+
+    assert set(made) < set(closed)
+
+
+def test_a_reused_buffer_an_empty_box_and_a_reward_in_an_array_are_read():
+    class Thrifty(gymnasium.Env):
+        observation_space = spaces.Tuple([spaces.Box(0, 9), spaces.Box(0, 1, (0,))])
+        action_space = spaces.Discrete(2)
+        buffer = np.zeros(1)
+
+        def reset(self, *, seed=None, options=None):
+            self.buffer[0] = 3
+            return (self.buffer, np.zeros(0)), {}
+
+        def step(self, action):
+            self.buffer[0] = 7
+            return (self.buffer, np.zeros(0)), np.array([2.0]), True, False, {}
+
+    host = Host(Thrifty, open_task(Thrifty).record)
+    host.serve(True, SEEDS)
+
+    # The reward, three flags and a zero, the successor and the next start.
+    assert host.serve(False, RIGHT).tolist() == [[2, 1, 0, 1, 0, 7, 3]] * 2
 
 
 def test_one_instance_cannot_serve_several_seeds():

@@ -58,6 +58,17 @@ def test_what_cannot_compile_is_refused(outcome, message):
         open_task(Broken)
 
 
+def test_a_transposed_image_is_refused():
+    class Sideways(Echo):
+        observation_space = spaces.Box(0, 1, (2, 3))
+
+        def observe(self, state):
+            return jnp.zeros((3, 2))
+
+    with pytest.raises(InputError, match=r"obs has the shape \[3, 2\], not \[2, 3\]"):
+        open_task(Sideways)
+
+
 def test_an_observation_outside_its_space_stops_the_job():
     class Stray(Echo):
         def advance(self, state, action, key):

@@ -63,8 +63,9 @@ def _box(env: gymnasium.Env, space: gymnasium.spaces.Box) -> tuple[np.ndarray, n
     low, high = space.low.astype(float), space.high.astype(float)
     if np.abs([low, high]).max() < MAX_BOUND and (low < high).all():
         return low, high
-    starts = [env.reset(seed=seed)[0] for seed in range(RESETS)]
-    points = np.array([obs[key] for obs in starts for key in (ACHIEVED, DESIRED)], float)
+    starts = (env.reset(seed=seed)[0] for seed in range(RESETS))
+    # Each is copied at once, since the next reset may write into the same arrays.
+    points = np.array([np.array(obs[key], float) for obs in starts for key in (ACHIEVED, DESIRED)])
     sides = np.ptp(points, axis=0)
     longest = sides.max() or 1
     # Where starts and goals hardly differ along an axis, the way may still lead far along it.

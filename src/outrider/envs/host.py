@@ -1,5 +1,6 @@
 """The Python side of the bridge: Gymnasium environments, stepped by rows of commands."""
 
+import contextlib
 import traceback
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,8 +9,7 @@ import gymnasium
 import numpy as np
 
 from outrider.core.errors import InputError, OutriderError
-from outrider.envs.codec import Path, piece
-from outrider.envs.layout import label, leaves
+from outrider.envs.layout import Matrices, check_matrices, matrices
 from outrider.envs.record import TaskRecord
 from outrider.envs.success import succeeded
 
@@ -41,7 +41,7 @@ class Host:
         self._make, self._codec, self._record = make, record.codec, record
         self._sizes = np.array([category.size for category in record.spaces.categories])
         self._envs: dict[int, gymnasium.Env] = {}
-        self._grids: list[tuple[Path, list[int]]] = []
+        self._matrices: Matrices = []
 
     def serve(self, resetting: bool, request: np.ndarray) -> np.ndarray | Fault:
         """A lane's command is a seed, an action or `IDLE`; the bits of its controls follow."""
@@ -59,23 +59,23 @@ class Host:
         return self._invalid(rows) or rows
 
     def close(self) -> None:
-        for env in self._envs.values():
-            env.close()
+        """Close every environment, even if one of them raises."""
+        with contextlib.ExitStack() as closing:
+            while self._envs:
+                closing.callback(self._envs.popitem()[1].close)
 
     def _reset(self, lane: int, seed: int | None, row: np.ndarray) -> None:
         if lane not in self._envs:
             env = self._make()
             if any(env.unwrapped is other.unwrapped for other in self._envs.values()):
                 raise InputError("The environment function must make a new one at every call.")
-            self._envs[lane] = env
-            sides = ((path, _sides(space.shape)) for path, space in leaves(env.observation_space))
-            self._grids = [(path, shape) for path, shape in sides if len(shape) > 1]
+            self._envs[lane], self._matrices = env, matrices(env.observation_space)
         row[-self._codec.width :] = self._encoded(self._envs[lane].reset(seed=seed)[0])
 
     def _step(self, lane: int, action: Any, row: np.ndarray) -> None:
         obs, reward, terminated, truncated, info = self._envs[lane].step(self._codec.decode(action))
         width = self._codec.width
-        row[0] = reward
+        row[:1] = reward  # which may be an array of one
         row[SCALARS:-width] = row[-width:] = self._encoded(obs)
         if terminated or truncated:
             ending = bool(terminated), bool(truncated)
@@ -84,10 +84,7 @@ class Host:
             self._reset(lane, None, row)
 
     def _encoded(self, obs: Any) -> np.ndarray:
-        # The codec counts numbers, which would let a transposed image through.
-        for path, wanted in self._grids:
-            if len(sides := _sides(np.shape(piece(obs, path)))) > 1 and sides != wanted:
-                raise InputError(f"{label(path)} has the shape {sides}, not {wanted}.")
+        check_matrices(obs, self._matrices)
         return self._codec.encode(obs)
 
     def _invalid(self, rows: np.ndarray) -> Fault | None:
@@ -101,7 +98,3 @@ class Host:
                 lane = int(np.argwhere(outside)[0, 0])
                 return Fault(lane, "The environment returned an observation outside its space.")
         return None
-
-
-def _sides(shape: tuple[int, ...] | None) -> list[int]:
-    return [side for side in shape or () if side > 1]

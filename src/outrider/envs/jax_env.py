@@ -17,6 +17,7 @@ from outrider.core.random import seed_key
 from outrider.core.spaces import Spaces
 from outrider.envs.codec import Codec
 from outrider.envs.compiled import AbstractDynamics
+from outrider.envs.layout import check_matrices, matrices
 
 
 class JaxEnv(gymnasium.Env, abc.ABC):
@@ -113,9 +114,10 @@ def own_dynamics(env: gymnasium.Env, spaces: Spaces, codec: Codec) -> OwnDynamic
         return None
     dynamics = OwnDynamics(env, codec, tuple(category.size for category in spaces.categories))
     action = np.zeros(spaces.controls, np.float32) if spaces.controls else np.int32(0)
-    name = type(env).__name__
+    name, observe, wanted = type(env).__name__, env.observe, matrices(env.observation_space)
     try:
         state = jax.eval_shape(lambda: dynamics.start(seed_key(0)))
+        jax.eval_shape(lambda state: check_matrices(observe(state), wanted, jnp), state)
         after, *scalars = jax.eval_shape(
             lambda state, action: dynamics.advance(state, action, seed_key(0)), state, action
         )

@@ -11,7 +11,7 @@ from outrider.core.controls import prototype_count
 from outrider.core.errors import InputError
 from outrider.core.images import Image
 from outrider.core.spaces import Category, Real, Spaces
-from outrider.envs.codec import Codec, Path
+from outrider.envs.codec import Codec, Path, piece
 from outrider.envs.one_hot import OneHot
 
 MAX_ACTIONS = 4096
@@ -22,6 +22,9 @@ MAX_BOUND = 1e9
 MAX_INTEGER_BINS = 64
 MIN_IMAGE_SIDE = 5
 MAX_CHANNELS = 32
+
+Matrices = list[tuple[Path, list[int]]]
+"""The pieces of an observation that have several long sides, and those sides."""
 
 _DISCRETE = gym.Discrete | gym.MultiDiscrete | gym.MultiBinary
 
@@ -40,9 +43,9 @@ def describe(observations: gym.Space, actions: gym.Space) -> tuple[Spaces, Codec
         for path, (_, sizes) in choices
         for entry, size in enumerate(sizes)
     )
-    for category in (category for category in categories if category.size > MAX_CATEGORY):
+    if vast := [category.label for category in categories if category.size > MAX_CATEGORY]:
         raise InputError(
-            f"{category.label} takes more than the {MAX_CATEGORY:,} values that a discrete "
+            f"{vast[0]} takes more than the {MAX_CATEGORY:,} values that a discrete "
             "observation may. gymnasium.wrappers.TransformObservation can split it into digits."
         )
     bounds = _action_bounds(actions)
@@ -70,6 +73,18 @@ def forms(observations: gym.Space, codec: Codec) -> tuple[tuple[tuple[int, ...],
     """The shape and type of each of the codec's pieces."""
     found = dict(leaves(observations))
     return tuple((found[path].shape, found[path].dtype.name) for path in codec.paths)
+
+
+def matrices(observations: gym.Space) -> Matrices:
+    sides = ((path, _sides(space.shape)) for path, space in leaves(observations))
+    return [(path, shape) for path, shape in sides if len(shape) > 1]
+
+
+def check_matrices(obs: Any, wanted: Matrices, xp: Any = np) -> None:
+    """The codec counts numbers, which would let a transposed image through."""
+    for path, shape in wanted:
+        if len(sides := _sides(xp.asarray(piece(obs, path)).shape)) > 1 and sides != shape:
+            raise InputError(f"{label(path)} has the shape {sides}, not {shape}.")
 
 
 def is_text(space: gym.Space) -> bool:
@@ -122,12 +137,18 @@ def _action_bounds(actions: gym.Space) -> tuple[tuple[float, float], ...]:
     )
 
 
+def _sides(shape: tuple[int, ...] | None) -> list[int]:
+    return [side for side in shape or () if side > 1]
+
+
 def _is_real(space: gym.Space) -> bool:
     return isinstance(space, gym.Box) and not isinstance(space, OneHot)
 
 
 def _image_shape(space: gym.Box) -> tuple[int, int, int, int] | None:
     """[planes, rows, columns, channels], for a Box whose entries all have one bounded range."""
+    if not space.low.size:
+        return None
     low, high = float(space.low.flat[0]), float(space.high.flat[0])
     uniform = (space.low == space.low.flat[0]).all() and (space.high == space.high.flat[0]).all()
     match space.shape:

@@ -1,7 +1,10 @@
 """Hosts in processes of their own, stepped together by Gymnasium's `AsyncVectorEnv`."""
 
+import contextlib
 import functools
+import multiprocessing
 import pickle
+import signal
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -32,8 +35,8 @@ class _Share(gymnasium.Env):
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         try:
-            host: Host = self._host or pickle.loads(self._pickled)
-            self._host, reply = host, host.serve(bool(action[0, 0]), action[:, 1:])
+            self._host = self._host or self._settled()
+            reply = self._host.serve(bool(action[0, 0]), action[:, 1:])
         except Exception as error:  # an import that fails here, say
             reply = Fault.of(0, error)
         if isinstance(reply, Fault):
@@ -43,6 +46,14 @@ class _Share(gymnasium.Env):
     def close(self) -> None:
         if self._host:
             self._host.close()
+
+    def _settled(self) -> Host:
+        """Not part of `__init__`, which also runs in the parent."""
+        # Ctrl-C is for the parent, which finishes its chunk and saves.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # A simulator may start processes of its own, which a daemon must not.
+        multiprocessing.current_process().daemon = False
+        return pickle.loads(self._pickled)
 
 
 class ParallelHost:
@@ -64,9 +75,10 @@ class ParallelHost:
         try:
             self._vector = self._vector or self._started(len(padded), (each, columns))
             rows, *_, infos = self._vector.step(padded)
-        except (EOFError, OSError):
-            return Fault(0, "One of the processes that step the environments died.")
-        except Exception as error:
+        except BaseException as error:
+            self._kill()
+            if isinstance(error, EOFError | ConnectionError):
+                return Fault(0, "One of the processes that step the environments died.")
             return Fault.of(0, error)
         for share, fault in enumerate(infos.get("fault", ())):
             if fault:
@@ -75,8 +87,18 @@ class ParallelHost:
 
     def close(self) -> None:
         if self._vector:
-            # After a death it waits for a reply that will never come.
-            self._vector.close(terminate=not all(x.is_alive() for x in self._vector.processes))
+            with contextlib.suppress(EOFError, OSError):  # one died while it was idle
+                self._vector.close()
+            self._kill()
+
+    def _kill(self) -> None:
+        """The vector's own `close` would first wait for replies that may never come."""
+        vector, self._vector = self._vector, None
+        if vector:
+            vector.closed = True
+            for process in vector.processes:
+                process.kill()
+                process.join()
 
     def _started(self, shares: int, request: tuple[int, int]) -> AsyncVectorEnv:
         make = functools.partial(_Share, pickled(self._host), request, self._row)
