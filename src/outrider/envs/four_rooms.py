@@ -19,7 +19,8 @@ def _is_wall(row: int, column: int) -> bool:
         return True
     if column == 6:
         return row not in (3, 10)
-    return (row, column != 2) == (6, True) if column < 6 else (row, column != 9) == (7, True)
+    wall_row, door = (6, 2) if column < 6 else (7, 9)
+    return row == wall_row and column != door
 
 
 CELLS = [(row, column) for row, column in np.ndindex(SIDE, SIDE) if not _is_wall(row, column)]

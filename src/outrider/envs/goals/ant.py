@@ -1,16 +1,14 @@
 """The Ant in a maze, of Nachum et al. (2018), as Yoon, Lee, Ahn and Ok (2024) set it."""
 
-import os
 from typing import Any, final
 
 import numpy as np
 from gymnasium import spaces
 
-from outrider.core.scenery import Disc
-from outrider.envs.drawing import PIXELS, frame
+from outrider.envs.drawing import PIXELS
 from outrider.envs.goals import physics
-from outrider.envs.goals.base import AbstractGoalEnv, Goals, box
-from outrider.envs.goals.maze import REWARD_RADIUS, Maze, load_maze
+from outrider.envs.goals.maze import REWARD_RADIUS, Maze
+from outrider.envs.goals.maze_env import AbstractMazeEnv
 from outrider.envs.goals.physics import mujoco
 from outrider.envs.goals.views import ABOVE, FROM_SOUTH, Camera, view
 
@@ -22,30 +20,19 @@ CLOSE_UP = 4.0
 
 
 @final
-class AntMazeEnv(AbstractGoalEnv):
+class AntMazeEnv(AbstractMazeEnv):
     """Gymnasium's Ant with a fifth of the torque and twice the time step.
 
-    It observes its 15 positions, x and y first, and its 14 velocities. `maze` is a name, a text
-    map or the path of one, and `cell` is the width of its cells.
+    It observes its 15 positions, x and y first, and its 14 velocities.
     """
 
-    reward_radius = REWARD_RADIUS
+    body_radius = RADIUS
+    controls = 8
 
-    def __init__(
-        self,
-        maze: str | os.PathLike[str] = "u",
-        goals: Goals = "fixed",
-        test_goals: Goals = "fixed",
-        cell: float | None = None,
-        time_limit: int | None = None,
-        render_mode: str | None = None,
-    ) -> None:
-        self.maze = load_maze(maze, cell, time_limit)
-        observed = spaces.Box(-np.inf, np.inf, (29,))
-        super().__init__(observed, box(*self.maze.interior), 8, goals, test_goals, render_mode)
-        self.time_limit, self.success_radius = self.maze.time_limit, self.maze.success_radius
-        self.scenery = self.maze.scenery(RADIUS)
-        self._starts, self._goals = self.maze.regions(self.goals, RADIUS)
+    def _observed(self) -> spaces.Box:
+        return spaces.Box(-np.inf, np.inf, (29,))
+
+    def _build(self) -> None:
         self.model, self.data = _simulation(self.maze)
 
     def _start(self) -> np.ndarray:
@@ -71,10 +58,9 @@ class AntMazeEnv(AbstractGoalEnv):
     def _frame(self) -> np.ndarray:
         """The whole maze, and beside it the Ant close up, from above and from the side."""
         x, y = self.data.qpos[:2]
-        goal_x, goal_y = self._goal.tolist()
-        whole = frame(self.scenery, (x, y), (Disc(goal_x, goal_y, self.success_radius),))
+        whole = self._map((x, y))
         whole = np.pad(whole, [(0, PIXELS - len(whole)), (0, 0), (0, 0)], constant_values=255)
-        centre, goal = np.array([x, y, 1]), np.array([goal_x, goal_y, 0])
+        centre, goal = np.array([x, y, 1]), np.append(self._goal, 0)
         walls = np.pad(self.maze.walls, [(0, 0), (0, 0), (0, 1)])
         ground = np.array([[[x - CLOSE_UP, y, -CLOSE_UP], [x + CLOSE_UP, y, 0]]])
         above, side = (Camera(axes, centre, CLOSE_UP, PIXELS // 2) for axes in (ABOVE, FROM_SOUTH))

@@ -1,18 +1,17 @@
 """A point robot in a maze, compiled and in Gymnasium alike."""
 
-import os
 from typing import Any, final
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from gymnasium import spaces
 from jaxtyping import Array, PRNGKeyArray
 
-from outrider.core.scenery import Disc
 from outrider.envs.compiled import AbstractDynamics
-from outrider.envs.drawing import frame
-from outrider.envs.goals.base import AbstractGoalEnv, Goals, box, within
-from outrider.envs.goals.maze import REWARD_RADIUS, Region, load_maze
+from outrider.envs.goals.base import box, within
+from outrider.envs.goals.maze import REWARD_RADIUS, Region
+from outrider.envs.goals.maze_env import AbstractMazeEnv
 
 RADIUS = 0.5
 TOP_SPEED = 0.5
@@ -66,34 +65,20 @@ class PointMaze(AbstractDynamics):
 
 
 @final
-class PointMazeEnv(AbstractGoalEnv):
-    """A disc that observes (x, y, vx, vy) and chooses the velocity to tend to.
+class PointMazeEnv(AbstractMazeEnv):
+    """A disc that observes (x, y, vx, vy) and chooses the velocity to tend to."""
 
-    `maze` is a name, a text map or the path of one, and `cell` is the width of its cells.
-    """
+    body_radius = RADIUS
+    controls = 2
 
-    reward_radius = REWARD_RADIUS
-
-    def __init__(
-        self,
-        maze: str | os.PathLike[str] = "u",
-        goals: Goals = "fixed",
-        test_goals: Goals = "fixed",
-        cell: float | None = None,
-        time_limit: int | None = None,
-        render_mode: str | None = None,
-    ) -> None:
-        self.maze = load_maze(maze, cell, time_limit)
+    def _observed(self) -> spaces.Box:
         low, high = self.maze.interior
-        observed = box([*low, -TOP_SPEED, -TOP_SPEED], [*high, TOP_SPEED, TOP_SPEED])
-        super().__init__(observed, box(low, high), 2, goals, test_goals, render_mode)
-        self.time_limit, self.success_radius = self.maze.time_limit, self.maze.success_radius
-        self.scenery = self.maze.scenery(RADIUS)
-        self.twin = PointMaze(
-            self.maze.grown_walls(RADIUS).astype(np.float32),
-            *self.maze.regions(self.goals, RADIUS),
-            np.array(self.success_radius, np.float32),
-        )
+        return box([*low, -TOP_SPEED, -TOP_SPEED], [*high, TOP_SPEED, TOP_SPEED])
+
+    def _build(self) -> None:
+        walls = self.maze.grown_walls(RADIUS).astype(np.float32)
+        success_radius = np.array(self.success_radius, np.float32)
+        self.twin = PointMaze(walls, self._starts, self._goals, success_radius)
 
     def _start(self) -> np.ndarray:
         self._state = self.twin.first(self.np_random.random(6, np.float32))
@@ -106,8 +91,7 @@ class PointMazeEnv(AbstractGoalEnv):
         return self._state[:4].copy(), self._state[:2].copy()
 
     def _frame(self) -> np.ndarray:
-        x, y, _, _, goal_x, goal_y = self._state.tolist()
-        return frame(self.scenery, (x, y), (Disc(goal_x, goal_y, self.success_radius),))
+        return self._map(tuple(self._state[:2].tolist()))
 
 
 def _slide(walls: Any, axis: int, along: Any, across: Any, speed: Any) -> tuple[Any, Any]:
