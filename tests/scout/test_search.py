@@ -9,10 +9,10 @@ from support import states, steps
 
 from outrider.graph import Graph, Grid
 from outrider.graph.frame import KEYS
-from outrider.planning.search import LOG_DISCOUNT, Goal, Plan, action_worths, experience, search
+from outrider.planning.search import LOG_DISCOUNT, Plan, Quest, action_worths, experience, search
 from outrider.planning.tables import LAG, UNKNOWN, Tables
 
-GOAL = Goal(jnp.int32(1), jnp.int32(1), 0.9)
+GOAL = Quest(jnp.int32(1), jnp.int32(1), 0.9)
 
 
 def graph_of(moves, size=8, capacity=None, terminated=False, reward=0.0):

@@ -11,7 +11,15 @@ from outrider.core.random import best, indices, stream
 from outrider.core.steps import either
 from outrider.core.values import PositiveFraction, PositiveInt
 from outrider.graph.graph import Graph, Nodes
-from outrider.planning.search import UNREACHED, Found, Goal, Plan, action_worths, experience, search
+from outrider.planning.search import (
+    UNREACHED,
+    Found,
+    Plan,
+    Quest,
+    action_worths,
+    experience,
+    search,
+)
 
 MAX_LEVEL = 2**12
 # Other starts may lead elsewhere, so this many outings in a row must find nothing.
@@ -110,15 +118,15 @@ class Explorer(Part):
     ) -> tuple[ExplorerState, Count, Flag]:
         """Return the state, an action, and whether the outing had better just be finished."""
         level = jnp.maximum(jnp.where(now.begins, 1, state.level), state.round.level)
-        goal = Goal(level, jnp.where(now.binned, self.hold, 1), self.slip)
-        arrived = experience(graph, now.node, goal.patience).min() < level
+        quest = Quest(level, jnp.where(now.binned, self.hold, 1), self.slip)
+        arrived = experience(graph, now.node, quest.patience).min() < level
         lost = now.begins | (state.life <= 0) | (state.plan.worth_of(now.node) <= UNREACHED / 2)
         driving = now.driving & ~self._resting(state, level, now)
         due = driving & ~arrived & lost
-        plan, found = search(graph, state.plan, now.node, goal, due)
+        plan, found = search(graph, state.plan, now.node, quest, due)
         exhausted = due & (found.least >= level)
         level = jnp.where(exhausted, 1 << (32 - jax.lax.clz(found.least)), level)
-        worths = action_worths(graph, plan, now.node, goal._replace(level=level))
+        worths = action_worths(graph, plan, now.node, quest._replace(level=level))
         hold = self._held(state, worths, now, now.node == graph.overflow, key)
         life = jnp.where(due, 2 * found.turns + 8, state.life - 1)
         later = self._advanced(state.round, graph, now, found, driving & arrived, exhausted)

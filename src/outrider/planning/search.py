@@ -18,7 +18,7 @@ LOG_DISCOUNT = -0.01
 _barrier = jax.lax.optimization_barrier
 
 
-class Goal(NamedTuple):
+class Quest(NamedTuple):
     """What a search looks for, and how it judges the way."""
 
     level: Int[Array, ""]
@@ -56,6 +56,19 @@ class Found(NamedTuple):
     """The least experience of any pair that the search met."""
 
 
+class _Front(NamedTuple):
+    plan: Plan
+    found: Found
+    tail: Int[Array, ""]
+    """The queue's length."""
+    stop: Int[Array, ""]
+    """How many nodes to examine at most."""
+
+    @property
+    def going(self) -> Bool[Array, ""]:
+        return self.found.nodes < jnp.minimum(self.tail, self.stop)
+
+
 def experience(graph: Graph, nodes: Nodes, patience: Array) -> Int[Array, "*batch actions"]:
     """How often each action has left its cell, and one more for each long stay in it."""
     stays = _stays(graph, nodes)
@@ -63,23 +76,22 @@ def experience(graph: Graph, nodes: Nodes, patience: Array) -> Int[Array, "*batc
 
 
 def action_worths(
-    graph: Graph, plan: Plan, nodes: Nodes, goal: Goal
+    graph: Graph, plan: Plan, nodes: Nodes, quest: Quest
 ) -> Float[Array, "*batch actions"]:
     """Zero for a wanted action. Termination is worth nothing, so plans keep clear of it."""
     successors, tries = at(graph.successors, nodes), at(graph.tries, nodes)
     counts = jnp.where(successors == nodes[..., None, None], 0, at(graph.counts, nodes))
     worths = jnp.where(counts > 0, plan.worth_of(successors), UNREACHED)
     best, exits = worths.max(-1), jnp.maximum(tries - _stays(graph, nodes), 1)
-    kept = (counts * jnp.maximum(jnp.exp(worths - best[..., None]), goal.slip)).sum(-1) / exits
+    kept = (counts * jnp.maximum(jnp.exp(worths - best[..., None]), quest.slip)).sum(-1) / exits
     onward = jnp.maximum(best + jnp.log(kept) + LOG_DISCOUNT * tries / exits, UNREACHED)
-    return jnp.where(experience(graph, nodes, goal.patience) < goal.level, 0, onward)
+    return jnp.where(experience(graph, nodes, quest.patience) < quest.level, 0, onward)
 
 
 def search(
-    graph: Graph, plan: Plan, start: Nodes, goal: Goal, due: Bool[Array, ""]
+    graph: Graph, plan: Plan, start: Nodes, quest: Quest, due: Bool[Array, ""]
 ) -> tuple[Plan, Found]:
     """If `due`, search from `start` and work out the worth of every node that was met."""
-    width = max(PAIRS_A_TURN // graph.tries.shape[1], 1)
     start = jnp.where(due, start, graph.overflow)
     plan = plan._replace(number=plan.number + due)
     plan = plan._replace(
@@ -87,44 +99,44 @@ def search(
         worth=put(plan.worth, (start,), UNREACHED),
         queue=put(plan.queue, (0,), start),
     )
-
-    def members(plan: Plan, begin: Array, end: Array) -> Nodes:
-        places = begin + jnp.arange(width)
-        return _barrier(jnp.where(places < end, at(plan.queue, places), graph.overflow))
-
-    def expand(carry: tuple[Plan, Found, Array, Array]) -> tuple[Plan, Found, Array, Array]:
-        plan, found, tail, stop = carry
-        going = found.nodes < jnp.minimum(tail, stop)
-        head = jnp.where(going, jnp.minimum(found.nodes + width, tail), found.nodes)
-        nodes = members(plan, found.nodes, head)
-        tried = experience(graph, nodes, goal.patience).min(-1)
-        least = jnp.minimum(
-            found.least, jnp.where(nodes == graph.overflow, found.least, tried).min()
-        )
-        plan, tail = _enqueue(plan, at(graph.successors, nodes).ravel(), tail, graph.overflow)
-        found = Found(found.turns + going, head, least)
-        plan = plan._replace(turns=put(plan.turns, (found.turns,), head))
-        # Look a little past the first find, in case the way there is a risky one.
-        return (
-            plan,
-            found,
-            tail,
-            jnp.where(least < goal.level, jnp.minimum(stop, head * 3 // 2), stop),
-        )
+    zero, far = jnp.zeros_like(start), jnp.full_like(start, 2**30)
+    plan, found, *_ = jax.lax.while_loop(
+        lambda front: largest(front.going),
+        lambda front: _expanded(graph, front, quest),
+        _Front(plan, Found(zero, zero, far), due.astype(jnp.int32), far),
+    )
 
     def back_up(turn: Array, plan: Plan) -> Plan:
         own = jnp.maximum(found.turns - turn, 0)
-        nodes = members(plan, at(plan.turns, jnp.maximum(own - 1, 0)), at(plan.turns, own))
-        worth = _barrier(action_worths(graph, plan, nodes, goal).max(-1))
+        nodes = _queued(graph, plan, at(plan.turns, jnp.maximum(own - 1, 0)), at(plan.turns, own))
+        worth = _barrier(action_worths(graph, plan, nodes, quest).max(-1))
         return plan._replace(worth=put(plan.worth, (nodes,), worth))
 
-    zero, far = jnp.zeros_like(start), jnp.full_like(start, 2**30)
-    plan, found, *_ = jax.lax.while_loop(
-        lambda carry: largest(carry[1].nodes < jnp.minimum(carry[2], carry[3])),
-        expand,
-        (plan, Found(zero, zero, far), due.astype(jnp.int32), far),
-    )
     return jax.lax.fori_loop(0, largest(found.turns), back_up, plan), found
+
+
+def _expanded(graph: Graph, front: _Front, quest: Quest) -> _Front:
+    """One turn: examine the next nodes in the queue, and append their successors."""
+    (plan, found, tail, stop), going = front, front.going
+    head = jnp.where(going, jnp.minimum(found.nodes + _nodes_a_turn(graph), tail), found.nodes)
+    nodes = _queued(graph, plan, found.nodes, head)
+    tried = experience(graph, nodes, quest.patience).min(-1)
+    least = jnp.minimum(found.least, jnp.where(nodes == graph.overflow, found.least, tried).min())
+    plan, tail = _enqueue(plan, at(graph.successors, nodes).ravel(), tail, graph.overflow)
+    found = Found(found.turns + going, head, least)
+    plan = plan._replace(turns=put(plan.turns, (found.turns,), head))
+    # Look a little past the first find, in case the way there is a risky one.
+    stop = jnp.where(least < quest.level, jnp.minimum(stop, head * 3 // 2), stop)
+    return _Front(plan, found, tail, stop)
+
+
+def _nodes_a_turn(graph: Graph) -> int:
+    return max(PAIRS_A_TURN // graph.tries.shape[1], 1)
+
+
+def _queued(graph: Graph, plan: Plan, begin: Array, end: Array) -> Nodes:
+    places = begin + jnp.arange(_nodes_a_turn(graph))
+    return _barrier(jnp.where(places < end, at(plan.queue, places), graph.overflow))
 
 
 def _enqueue(plan: Plan, nodes: Nodes, tail: Array, nowhere: int) -> tuple[Plan, Array]:
