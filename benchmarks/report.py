@@ -46,8 +46,3 @@ def write_study(real: outrider.Run, folders: int, study: Path) -> None:
         entries.append(Entry(env=ENV, method=METHOD, varied=varied, folder=folder))
     experiment = Experiment(name="Grid", entries=tuple(entries))
     write_json(study / MANIFEST, Manifest(title="Grid", experiments=(experiment,)))
-
-
-if __name__ == "__main__":
-    for shape in ((100, 10), (1000, 1)):
-        print("{:,} folders of {} seeds: {:.1f} s".format(*shape, seconds(*shape)))

@@ -146,9 +146,18 @@ def ant(options: Options) -> list[Target]:
     return [Target("the Ant's time over its floor", ant_floor.ratio(), 1.5, at_most=True)]
 
 
+def report(options: Options) -> list[Target]:
+    from report import seconds  # loads JAX
+
+    return [
+        Target(f"report on {runs:,} runs of {seeds} seeds, seconds", seconds(runs, seeds), 30, True)
+        for runs, seeds in ((100, 10), (1000, 1), (1000, 10))
+    ]
+
+
 SUITES = {
     suite.__name__: suite
-    for suite in (dqn, alone, ppo, usual_ppo, td3, scout, pinball, ant, growth)
+    for suite in (dqn, alone, ppo, usual_ppo, td3, scout, pinball, ant, growth, report)
 }
 
 

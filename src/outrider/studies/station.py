@@ -104,9 +104,14 @@ def configure() -> None:
     """Set up a process that does nothing but train."""
     # With one thread, a callback that waits for an asynchronous transfer never returns.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("outrider"))
-        jax.config.update("jax_compilation_cache_max_size", MAX_CACHE_BYTES)
+    keep_compiled_code()
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
     gc.freeze()  # the collector would otherwise walk every imported module while JAX traces
     gc.enable()
+
+
+def keep_compiled_code() -> None:
+    """Turn JAX's cache on disk on, unless the user has chosen its folder."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("outrider"))
+        jax.config.update("jax_compilation_cache_max_size", MAX_CACHE_BYTES)

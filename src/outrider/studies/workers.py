@@ -66,8 +66,9 @@ class LocalWorker:
     """Trains in this process, for debuggers and for environments that cannot be pickled."""
 
     def __init__(self) -> None:
-        from outrider.studies.station import Station
+        from outrider.studies.station import Station, keep_compiled_code
 
+        keep_compiled_code()
         self._station = Station()
 
     def ready(self) -> bool:
@@ -77,7 +78,7 @@ class LocalWorker:
         return self._station.call(name, *arguments)
 
     def close(self) -> None:
-        """Nothing to stop."""
+        self._station.release()
 
 
 class ProcessWorker:
