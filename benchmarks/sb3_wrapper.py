@@ -8,11 +8,11 @@ Every hyperparameter is the library's default. Times are the process's CPU time,
 
 import argparse
 import os
-import statistics
 import time
 from typing import Any
 
 import gymnasium
+import numpy as np
 import torch
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
@@ -64,7 +64,7 @@ def greedy_return(model: Any, seed: int) -> float:
     if trained := model.get_vec_normalize_env():
         venv = VecNormalize(venv, training=False, norm_reward=False)
         venv.obs_rms = trained.obs_rms
-    return float(statistics.mean(evaluate_policy(model, venv, 10, return_episode_rewards=True)[0]))
+    return float(np.mean(evaluate_policy(model, venv, 10, return_episode_rewards=True)[0]))
 
 
 def one_run(agent: str, arm: str, seed: int, arguments: argparse.Namespace) -> int | None:
@@ -97,9 +97,9 @@ def slowdown(agent: str, arms: list[str], arguments: argparse.Namespace) -> None
                 models[name] = model_for(agent, *name, seed=0, raw=arguments.raw)[0]
             models[name].learn(turn, reset_num_timesteps=False)
             seconds[name].append(time.process_time() - began)
-    plain = statistics.mean(seconds[names[0]][1:])
+    plain = np.mean(seconds[names[0]][1:])
     for name, (first, *rest) in seconds.items():
-        own = statistics.mean(rest)
+        own = np.mean(rest)
         print(
             f"{agent} {' '.join(name)}: {own / turn * 1e6:.0f} µs a step, {own / plain - 1:+.0%}, "
             f"and {first - own:.1f} s to start"

@@ -353,6 +353,7 @@ def test_the_last_and_the_best_policy_are_the_runs_own(lake):
         tables.append(scores.tobytes())
         facts = {"task": "FrozenLake-v1", "method": "dyna-q", "seed": f"{seed}"}
         assert metadata(path).items() >= (facts | {"step": f"{steps[-1]}"}).items()
+    # A best policy that came before the end has other scores than the last.
     assert len(set(tables)) == 2 + sum(step < 3000 for step in steps) > 2
 
 
@@ -392,7 +393,7 @@ def test_what_is_missing_is_named(lake, monkeypatch):
     with pytest.raises(outrider.InputError, match="nothing to export"):
         outrider.export(Run(msgspec.structs.replace(lake.record, blocks=())))
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(outrider.InputError, match=r'pip install "\.\[onnx\]"'):
+    with pytest.raises(outrider.InputError, match=r"needs onnxruntime.*pip install .*\[onnx\]"):
         outrider.export(lake)
 
 

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import gymnasium
 import numpy as np
 import pytest
@@ -168,9 +165,3 @@ def test_what_would_go_wrong_silently_is_refused():
         VecBonus(VecNormalize(DummyVecEnv([lambda: gymnasium.make("MountainCar-v0")])))
     with pytest.raises(InputError, match="VecBonus"):
         BonusWrapper(DummyVecEnv([Corridor]))
-
-
-def test_the_gymnasium_wrappers_need_neither_torch_nor_onnx():
-    code = "import sys, outrider.integrations.wrappers; print({'torch', 'onnx'} & set(sys.modules))"
-
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,7 +1,12 @@
 import contextlib
 import copy
+import pickle
+import subprocess
+import sys
 
+import cloudpickle
 import gymnasium
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -229,6 +234,41 @@ def test_a_bonus_is_named_by_its_file(tmp_path):
     env = begun(Corridor(), f"{tmp_path}/own.py:Cell", settings={"cell.scale": 3})
 
     assert paid(env, [1, 1]) == [3, 6]
+
+
+ELSEWHERE = """
+import pickle, sys
+from outrider.integrations import Payer
+
+payer, arguments = map(pickle.loads, pickle.load(sys.stdin.buffer))
+remade = Payer(*arguments)
+remade.begin(payer.place.obs)
+print(*(x.step(1, 0, 2, False, False) for x in (payer, remade)), {"torch", "onnx"} & {*sys.modules})
+"""
+
+
+def test_a_scripts_bonus_keeps_its_settings_in_another_process_that_needs_no_torch():
+    def local(amount):
+        class Local(AbstractBonus):
+            amount: float = 1.0
+
+            def init(self, spaces, environments, key):
+                return None
+
+            def reward(self, state, steps):
+                # Any JAX transformation would rebuild it from its leaves, as this does.
+                return jax.tree.map(jnp.asarray, self).amount * steps.next_obs[:, 0]
+
+        return Local(amount=amount)
+
+    # Stable-Baselines3 saves a buffer by pickle, and a model's arguments by cloudpickle.
+    payer = pickle.dumps(begun(Corridor(), local(3)).payer)
+    arguments = cloudpickle.dumps((Discrete(5), Discrete(2), local(4)))
+
+    sent = pickle.dumps((payer, arguments))
+    printed = subprocess.check_output([sys.executable, "-c", ELSEWHERE], input=sent)
+
+    assert printed.strip() == b"[6.] [8.] set()"
 
 
 def test_a_known_task_keeps_its_ranges_unless_a_wrapper_changes_its_observations():

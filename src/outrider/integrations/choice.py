@@ -1,5 +1,7 @@
 """From the bonuses that a user names to a `Rewarder`."""
 
+import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +21,7 @@ Bonuses = str | Part | Sequence[str | Part]
 """Such as "count", "e3b+rnd+product", "file.py:Class", `RND(scale=0.5)` or a list of those."""
 
 NAMES = [name for name, part in PARTS.items() if issubclass(part, AbstractBonus | Product)]
+_DEFAULTS = ("default", "default_factory")
 
 
 def chosen(
@@ -30,7 +33,7 @@ def chosen(
     budgeted: bool,
 ) -> Rewarder:
     """The bonuses with the presets that our own learners would give them on `task`."""
-    parts = _parts(bonuses)
+    parts = [_mended(part) for part in _parts(bonuses)]
     # The learner never runs. It stands for the user's, whose kind decides some presets.
     agent = build(Agent(DQN() if replayed else PPO(), *parts), task)
     for path in settings:
@@ -62,6 +65,23 @@ def _parts(bonuses: Bonuses) -> list[Part]:
     if len(fitting) < len(parts):
         raise InputError(f"A bonus is a name such as 'count' or a part such as RND(): {bonuses!r}")
     return fitting
+
+
+def _mended(part: Part) -> Part:
+    """Stable-Baselines3 saves and sends a script's class by plain cloudpickle, after which
+    Equinox knows none of its fields (see `core.sending`). It reads a subclass's afresh."""
+    try:
+        dataclasses.replace(part)
+    except dataclasses.FrozenInstanceError:
+        for field, slot in itertools.product(dataclasses.fields(part), _DEFAULTS):
+            if isinstance(getattr(field, slot), type(dataclasses.MISSING)):
+                setattr(field, slot, dataclasses.MISSING)  # the pickle made a copy of it
+        kind: Any = type(part)
+        whole: Any = type(kind)(kind.__name__, (kind,), {"name": part.name})
+        mended = object.__new__(whole)
+        vars(mended).update(vars(part))
+        return mended
+    return part
 
 
 def _named(word: str) -> type[Part]:

@@ -1,6 +1,5 @@
 """Writing a trained policy as an ONNX file."""
 
-import importlib
 import importlib.metadata
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from outrider.runs.best import best_evaluation
 from outrider.runs.comparison import Comparison
 from outrider.runs.files import write_atomically
 from outrider.runs.run import Run
+from outrider.studies.extras import require
 from outrider.training.stopping import has_stop_rule
 
 SUFFIX = ".onnx"
@@ -22,7 +22,8 @@ SUFFIX = ".onnx"
 
 def export_policy(comparison: Comparison, path: Path | None, seed: int | None, best: bool) -> Path:
     """Write one seed's greedy policy, once onnxruntime has been seen to agree with it."""
-    _check_extra()
+    for module in ("onnx", "onnxruntime"):
+        require(module, "onnx")
     from outrider.integrations.onnx.agreement import check_agreement
     from outrider.integrations.onnx.inputs import input_leaves
     from outrider.integrations.onnx.model import Actor, policy_model
@@ -43,16 +44,6 @@ def export_policy(comparison: Comparison, path: Path | None, seed: int | None, b
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error}") from None
     return path
-
-
-def _check_extra() -> None:
-    try:
-        for module in ("onnx", "onnxruntime"):
-            importlib.import_module(module)
-    except ImportError:
-        raise InputError(
-            "Exporting needs onnx and onnxruntime. Run: pip install 'outrider[onnx]'"
-        ) from None
 
 
 def _only_run(comparison: Comparison) -> Run:

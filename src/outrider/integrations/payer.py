@@ -1,11 +1,11 @@
 """Bonuses and shapers for an agent that Outrider does not run."""
 
 import functools
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from outrider.core.bonus import AbstractBonus
 from outrider.core.errors import InputError, TrainingError
+from outrider.core.sending import pickled
 from outrider.core.values import Natural, PositiveInt, checked
 from outrider.integrations import saved
 from outrider.integrations.choice import Bonuses, chosen
@@ -140,10 +141,10 @@ class Payer:
         plain = {name: x for name, x in vars(self).items() if name not in remade}
         p = self._program
         program = p.rewarder, p.spaces, p.environments, p.budget, p.in_turn
-        return cloudpickle.dumps((plain, program, self._arrays()))
+        return pickled((plain, program, self._arrays()))
 
     def __setstate__(self, state: bytes) -> None:
-        plain, program, arrays = cloudpickle.loads(state)
+        plain, program, arrays = pickle.loads(state)
         vars(self).update(plain, _program=Program(*program))
         self._prepare()
         self._restore(arrays)
