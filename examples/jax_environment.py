@@ -1,4 +1,7 @@
-"""An environment written in JAX trains compiled, with no Python in the loop."""
+"""An environment written in JAX trains compiled, with no Python in the loop.
+
+python examples/jax_environment.py [STEPS]
+"""
 
 import sys
 
@@ -19,13 +22,15 @@ class Ladder(outrider.envs.JaxEnv):
     def start(self, key: jax.Array) -> jax.Array:
         return jnp.int32(0)
 
-    def advance(self, rung: jax.Array, action: jax.Array, key: jax.Array) -> tuple:
+    def advance(self, state: jax.Array, action: jax.Array, key: jax.Array) -> tuple:
         held = jax.random.bernoulli(key, 0.95)
-        rung = jnp.where(action == 1, rung + held, 0)
+        rung = jnp.where(action == 1, state + held, 0)
         return rung, jnp.float32(rung == 19), rung == 19
 
 
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
-run = outrider.train(Ladder, "dyna-q+count", steps=steps)
-print(f"Compiled: {run.record.task.compiled}")
-print(run.evaluations)
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000
+run = outrider.train(Ladder, steps=steps)
+success = run.evaluations["success"].iloc[-1]
+print(
+    f"Compiled: {run.record.task.compiled}. The policy reaches the top {success:.0%} of the time."
+)

@@ -1,4 +1,7 @@
-"""A bonus of your own. The command and study files call it dqn+examples/own_bonus.py:Distance."""
+"""A bonus of your own. The command and study files call it examples/own_bonus.py:Distance.
+
+python examples/own_bonus.py [STEPS]
+"""
 
 import sys
 
@@ -28,6 +31,6 @@ class Distance(outrider.AbstractBonus):
 
 if __name__ == "__main__":
     check_bonus(Distance)
-    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
+    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
     run = outrider.train("MountainCar-v0", outrider.Agent(DQN(), Distance(scale=0.3)), steps=steps)
-    print(run.evaluations)
+    print(f"The policy earns {run.evaluations['return'].iloc[-1]:.0f}; missing the goal is -200.")

@@ -1,4 +1,7 @@
-"""Train on a Gymnasium environment as it is: a picture, a sensor, some text, and a Box of actions."""
+"""Train on a Gymnasium environment as it is: a picture, a sensor, text, and a Box of actions.
+
+python examples/own_environment.py [STEPS]
+"""
 
 import sys
 from typing import Any
@@ -6,6 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import TimeLimit
 
 import outrider
 
@@ -35,9 +39,11 @@ class Darkroom(gymnasium.Env):
     def observation(self) -> dict:
         camera = np.zeros((SIDE, SIDE, 1), np.uint8)
         camera[*self.place] = 255
-        return {"camera": camera, "battery": np.float32([12]), "order": "leave"}
+        return {"camera": camera, "battery": np.full(1, 12, np.float32), "order": "leave"}
 
 
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
-run = outrider.train(lambda: gymnasium.wrappers.TimeLimit(Darkroom(), 40), steps=steps)
-print(run.evaluations)
+steps = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000
+# One update a step is enough here. By default, a run this short would take 16.
+quick = {"learner.exploiter.total_updates": 0}
+run = outrider.train(lambda: TimeLimit(Darkroom(), 40), steps=steps, settings=quick)
+print(f"The policy reaches the corner {run.evaluations['success'].iloc[-1]:.0%} of the time.")

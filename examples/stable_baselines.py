@@ -1,4 +1,9 @@
-"""Give Stable-Baselines3's PPO a count bonus on MountainCar: python stable_baselines.py [steps]"""
+"""Give Stable-Baselines3's PPO a count bonus on MountainCar.
+
+Its default network needs scaled observations: without VecNormalize, the bonus is not enough.
+
+python examples/stable_baselines.py [STEPS]
+"""
 
 import sys
 

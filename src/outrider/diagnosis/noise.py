@@ -45,7 +45,7 @@ def has_noisy_reward(steps: Step) -> bool:
 
     def follows(*keys: np.ndarray) -> bool:
         ordered = reward[np.lexsort(keys)]
-        return abs(ordered[1:] @ ordered[:-1]) > STANDARD_ERRORS
+        return bool(abs(ordered[1:] @ ordered[:-1]) > STANDARD_ERRORS)
 
     if follows(np.arange(len(reward))) or follows(steps.choice):
         return False

@@ -20,7 +20,7 @@ DENSE = 0.25
 RARE_EPISODES, RARE_STEPS = 0.2, 1e-3
 FEW_STEPS = 2_000
 OUTLYING = 6
-"""How much further from the median than its 95th percentile noise may go: 10 σ, if it is normal."""
+"""Noise goes this many times as far from the median as its 95th percentile: ten deviations."""
 
 
 class Routine(NamedTuple):
