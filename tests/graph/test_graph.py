@@ -1,5 +1,6 @@
 import collections
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,6 +12,7 @@ from outrider.graph import Graph, Grid
 from outrider.graph.sweeps import frontier_centrality
 
 
+@eqx.filter_jit
 def graph_of(transitions, count=10, capacity=10, slots=8, **tables):
     empty = Graph.empty(Grid(states(count)), capacity, actions=2, slots=slots, **tables)
     return empty.record(transitions)[0]

@@ -19,16 +19,31 @@ from outrider.learners import A2C
 RAW = {"normalise": "none"}
 
 
-def paid(bonus, ticks, state=None, spaces=None):
+def paid(bonus, ticks, state=None):
     """What each tick's steps earn as they happen, and the state after them."""
-    if state is None:
-        state = bonus.init(spaces or states(5), len(ticks[0].obs), KEY)
-    rewards = []
-    for tick, step in enumerate(ticks):
+    rewards, state = _paid(bonus, jax.tree.map(lambda *each: np.stack(each), *ticks), state)
+    return np.squeeze(np.asarray(rewards)), state
+
+
+@eqx.filter_jit
+def _paid(bonus, ticks, state):
+    def one(state, pair):
+        tick, step = pair
         step = step._replace(record=bonus.record(state, step))
         state = bonus.observe(state, step, clock(tick), KEY)
-        rewards.append(bonus.reward(state, step))
-    return np.squeeze(rewards), state
+        return state, bonus.reward(state, step)
+
+    count, environments = ticks.action.shape
+    state = bonus.init(states(5), environments, KEY) if state is None else state
+    return jax.lax.scan(one, state, (jnp.arange(count), ticks))[::-1]
+
+
+@eqx.filter_jit
+def learned(bonus, moves):
+    """Before and after one update: the encoder's first weights, and the mean loss."""
+    old = bonus.init(states(8), 1, KEY)
+    both = old.models, bonus.learn(old, as_batch(moves), KEY).models
+    return [x.encoder.layers[0].weight for x in both], [bonus.losses(x, moves).mean() for x in both]
 
 
 def walk(*cells):
@@ -42,8 +57,9 @@ def lookup(network, rows):
     return eqx.tree_at(lambda network: network.layers, network, [layer])
 
 
-def embedding(bonus, rows, environments=1):
-    state = bonus.init(states(len(rows)), environments, KEY)
+@eqx.filter_jit
+def embedding(bonus, rows):
+    state = bonus.init(states(len(rows)), 1, KEY)
     return state._replace(models=state.models._replace(encoder=lookup(state.models.encoder, rows)))
 
 
@@ -81,10 +97,11 @@ def test_a_key_depends_on_direction_and_shares_bits_by_angle():
     bonus, angle = HashCount(scale_inputs=False, bits=10), 1.0
     vectors = jnp.array([[1, 0], [50, 0], [np.cos(angle), np.sin(angle)]])
 
-    keys = jax.vmap(lambda key: bonus.init(CAR, 1, key).key(vectors))(jax.random.split(KEY, 1000))
+    keyed = jax.jit(jax.vmap(lambda key: bonus.init(CAR, 1, key).key(vectors)))
+    keys = np.asarray(keyed(jax.random.split(KEY, 1000)))
 
     assert (keys[:, 0] == keys[:, 1]).all()
-    differing = np.bitwise_count(np.asarray(keys[:, 0] ^ keys[:, 2])).mean() / 10
+    differing = np.bitwise_count(keys[:, 0] ^ keys[:, 2]).mean() / 10
     assert differing == pytest.approx(angle / np.pi, abs=0.015)
 
 
@@ -100,24 +117,17 @@ def test_icm_pays_the_forward_error_and_starts_at_chance():
 
 @pytest.mark.parametrize("weights", [(1, 0), (0, 1)])
 def test_each_of_icms_losses_trains_the_encoder(weights):
-    bonus, moves = ICM(forward_weight=weights[0], inverse_weight=weights[1]), steps([0, 1], [1, 2])
-    state = bonus.init(states(3), 1, KEY)
+    bonus = ICM(hidden=(8,), forward_weight=weights[0], inverse_weight=weights[1])
 
-    learned = bonus.learn(state, as_batch(moves), KEY)
+    encoders, losses = learned(bonus, steps([0, 1], [1, 2]))
 
-    before, after = (x.models.encoder.layers[0].weight for x in (state, learned))
-    assert not np.array_equal(before, after)
-    assert bonus.losses(learned.models, moves).mean() < bonus.losses(state.models, moves).mean()
+    assert not np.array_equal(*encoders) and losses[1] < losses[0]
 
 
 def test_a_share_of_the_batch_trains_the_bonus():
-    bonus = ICM(share=0.25)
-    state = bonus.init(states(8), 1, KEY)
+    encoders, _ = learned(ICM(hidden=(8,), share=0.25), steps(np.arange(8), np.arange(8)))
 
-    learned = bonus.learn(state, as_batch(steps(np.arange(8), np.arange(8))), KEY)
-
-    before, after = (x.models.encoder.layers[0].weight for x in (state, learned))
-    assert (before != after).any(1).sum() == 2
+    assert np.not_equal(*encoders).any(1).sum() == 2
 
 
 @pytest.mark.parametrize(("derl", "fourth"), [(False, 2.5), (True, 6.25)])
@@ -131,7 +141,7 @@ def test_ride_pays_impact_over_the_root_of_the_episodes_visits(derl, fourth):
 
 def test_noveld_pays_a_rise_in_novelty_on_an_episodes_first_visit():
     bonus = NovelD(hidden=(), outputs=1, **RAW)
-    state = bonus.init(states(3), 1, KEY)
+    state = eqx.filter_jit(bonus.init)(states(3), 1, KEY)
     inner = state.distillation
     networks = {"target": [[1], [2], [0.5]], "predictor": [[0], [0], [0]]}
     inner = inner._replace(**{name: lookup(inner.target, x) for name, x in networks.items()})
@@ -160,7 +170,8 @@ def test_e3b_on_one_hot_features_counts_the_episodes_visits_with_its_start():
 
 @pytest.mark.parametrize("kind", [RIDE, NovelD, E3B])
 def test_a_reset_clears_one_environments_episode_and_nothing_else(kind):
-    bonus, there, back = kind(**RAW), steps([0, 0], [1, 1], first=True), steps([1, 1], [0, 0])
+    bonus = kind(hidden=(), **RAW)
+    there, back = steps([0, 0], [1, 1], first=True), steps([1, 1], [0, 0])
 
     reset, _ = paid(bonus, [there, back, steps([0, 0], [1, 1], first=[True, False])])
 
@@ -219,7 +230,7 @@ def test_bonuses_add_unless_the_method_has_product():
     def bonus(*more):
         agent = Agent(A2C(environments=1), Count(scale=3), HashCount(scale=4), *more)
         step = steps(0, 1)._replace(record=jnp.zeros(1))
-        return agent.observe(agent.init(states(2), KEY), step, clock(), KEY)[1]
+        return jax.jit(lambda: agent.observe(agent.init(states(2), KEY), step, clock(), KEY)[1])()
 
     assert (bonus(), bonus(Product())) == (7, 12)
 

@@ -6,16 +6,15 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from outrider.bonuses.on_graph import AbstractCellBonus
-from outrider.core.part import static
+from outrider.bonuses.on_graph import AbstractCellBonus, AbstractEdgeBonus
 from outrider.core.spaces import Spaces
 from outrider.core.transition import Transition
-from outrider.core.values import Finite, Fraction, NonNegative, PositiveInt
+from outrider.core.values import Finite, Fraction, NonNegative
 from outrider.graph.graph import Graph, Nodes, at
 
 
 @final
-class Centrality(AbstractCellBonus):
+class Centrality(AbstractEdgeBonus[Graph], AbstractCellBonus):
     """Pay `alpha * C(j) + beta / degree(j)` for arriving at node `j`; the paper's own equations.
 
     Pandian, Thirunavukarasu and Nagarajan (2025). `C(i)` is node `i`'s share of all transition
@@ -29,14 +28,9 @@ class Centrality(AbstractCellBonus):
     fade: Fraction = eqx.field(default=0.0, kw_only=True)
     alpha: NonNegative = 0.5
     beta: NonNegative = 0.5
-    capacity: PositiveInt = static(4096)
-    slots: PositiveInt = static(8)
 
     def init(self, spaces: Spaces, environments: int, key: PRNGKeyArray) -> Graph:
-        grid = self.cells.grid(spaces)
-        return Graph.empty(
-            grid, self.capacity, actions=spaces.actions, slots=self.slots, degree=True
-        )
+        return self.empty_graph(spaces, degree=True)
 
     def reward(self, state: Graph, steps: Transition) -> Float[Array, " steps"]:
         def worth(nodes: Nodes) -> Array:

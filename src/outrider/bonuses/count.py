@@ -38,8 +38,10 @@ class Count(AbstractCellBonus):
 
     def record(self, state: Graph, step: Transition) -> Array | None:
         """Under `derl`, how many later environments left the same cell in this tick."""
+        if not self.derl:
+            return None
         keys = state.grid.key(state.grid.coordinates(step.obs))
-        return jnp.triu(keys[:, None] == keys[None], 1).sum(-1) if self.derl else None
+        return jnp.triu(keys[:, None] == keys[None], 1).sum(-1)
 
     def reward(self, state: Graph, steps: Transition) -> Float[Array, " steps"]:
         def worth(nodes: Nodes) -> Array:

@@ -9,15 +9,14 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from msgspec import Meta
 
 from outrider.bonuses.gnn import GNN
+from outrider.bonuses.on_graph import AbstractEdgeBonus
 from outrider.core.adam import adam
-from outrider.core.bonus import AbstractBonus
 from outrider.core.part import static
 from outrider.core.random import indices
 from outrider.core.spaces import Spaces
 from outrider.core.steps import gradient_step, optimiser_state, when
 from outrider.core.transition import Clock, Transition
 from outrider.core.values import Fraction, Natural, NonNegative, Positive, PositiveInt
-from outrider.graph.cells import Cells
 from outrider.graph.graph import Graph, Nodes, at
 from outrider.graph.sweeps import frontier_centrality, node_table
 
@@ -36,7 +35,7 @@ class FrontierState(NamedTuple):
 
 
 @final
-class GraphBonus(AbstractBonus[FrontierState]):
+class GraphBonus(AbstractEdgeBonus[FrontierState]):
     """Pay `alpha * G(j) + beta * u(j) / sqrt(degree(j))` for arriving at node `j`.
 
     `u = 1 / sqrt(visits)`, and `G` is a GNN's estimate of the frontier centrality `F`, trained on
@@ -50,9 +49,6 @@ class GraphBonus(AbstractBonus[FrontierState]):
     beta: NonNegative = 0.5
     estimate: Literal["gnn", "exact", "novelty", "untrained"] = static("gnn")
     """What stands for G. The controls put `F`, `u` or a GNN that never learns in its place."""
-    cells: Cells = Cells()
-    capacity: PositiveInt = static(4096)
-    slots: PositiveInt = static(8)
     refresh: PositiveInt = 200
     """Ticks between recomputing F, training the GNN and caching G."""
     sweeps: Natural = 30
@@ -67,10 +63,7 @@ class GraphBonus(AbstractBonus[FrontierState]):
     fan_out: PositiveInt = static(3)
 
     def init(self, spaces: Spaces, environments: int, key: PRNGKeyArray) -> FrontierState:
-        grid = self.cells.grid(spaces)
-        graph = Graph.empty(
-            grid, self.capacity, actions=spaces.actions, slots=self.slots, degree=True
-        )
+        graph = self.empty_graph(spaces, degree=True)
         network = GNN(graph, self.widths, key)
         optimiser = optimiser_state(adam(self.learning_rate), network)
         estimator = Estimator(network, optimiser, jnp.zeros(()), node_table(graph, fill=1))

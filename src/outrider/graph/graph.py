@@ -150,10 +150,8 @@ class Graph(eqx.Module):
         linked = known & (target != self.overflow)
         if graph.outcomes is not None:
             linked &= ~step.terminated
-            seen, mean = (
-                jnp.stack([step.reward, step.terminated]),
-                at(graph.outcomes, source, action),
-            )
+            seen = jnp.stack([step.reward, step.terminated])
+            mean = at(graph.outcomes, source, action)
             mean += known * (seen - mean) / jnp.maximum(tried, 1)
             mean = jax.lax.optimization_barrier(mean)
             graph = dataclasses.replace(graph, outcomes=put(graph.outcomes, (source, action), mean))
