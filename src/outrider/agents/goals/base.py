@@ -16,7 +16,7 @@ from outrider.core.spaces import Spaces
 from outrider.core.transition import Batch, Clock, Observations, Transition
 from outrider.learners.control_networks import Controller, Controls, Reader
 from outrider.learners.deterministic import Lesson
-from outrider.learners.hindsight import Places, additions
+from outrider.learners.hindsight import Episodes, Places, additions
 from outrider.learners.td3 import TD3, TD3State
 
 Points = Float[Array, "*batch goal"]
@@ -116,30 +116,17 @@ class AbstractGoalLearner(AbstractLearner[GoalState]):
     def copies(self) -> int:
         return self.low.copies
 
-    def discount(self, state: GoalState) -> Array | float:
-        return self.low.gamma
-
     def init(self, spaces: Spaces, example: Transition, key: PRNGKeyArray) -> GoalState:
-        if spaces.goal is None:
-            raise InputError(
-                f"{self.name} needs a task with Gymnasium's goal convention: a Dict of "
-                "observation, achieved_goal and desired_goal, and compute_reward. Else try td3."
-            )
-        if added := additions(example):
-            raise InputError(f"{self.name} rewards its waypoints alone. Add {added[0]} to td3.")
-        if self.counts_steps and not (self.low.step_counts and self.low.goal_reward == "sparse"):
-            raise InputError(f"{self.name} measures ways by step_counts of a sparse goal_reward.")
-        if self.low.goal_reward == "task":
-            raise InputError("The task does not reward waypoints, so goal_reward cannot be task.")
+        self._check(spaces, example)
         low = self.low.init(spaces, example, key)
         state = GoalState(low, self.new_planner(spaces, low, stream(key, "planner")), None)
         course = self.blank_course(guide := self.weights(state), self.copies)
+        # Replay needs room for each step's aim, whose shape only steering can tell.
         now = Moment(example.obs, example.first, key, jnp.array(True))
         _, aim = jax.eval_shape(lambda: self.steer(guide, course, now))
-        aim = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), aim)
         example = example._replace(record=example.record | {"learner": aim})
-        low = low._replace(memory=self.low.init(spaces, example, key).memory)
-        return GoalState(low, state.planner, course)
+        memory = Episodes.empty(example, len(low.memory.replay.rows))
+        return GoalState(low._replace(memory=memory), state.planner, course)
 
     def act(
         self, state: GoalState, obs: Observations, first: Array, clock: Clock, key: PRNGKeyArray
@@ -147,16 +134,12 @@ class AbstractGoalLearner(AbstractLearner[GoalState]):
         now = Moment(obs, first, stream(key, "planner"), self.low.warm(clock))
         course, aim = self.steer(self.weights(state), state.course, now)
         aimed = state.goal.aimed(obs, aim.waypoint)
-        return (
-            state._replace(course=course),
-            self.low.act(state.low, aimed, first, clock, key)[1],
-            aim,
-        )
+        _, actions, _ = self.low.act(state.low, aimed, first, clock, key)
+        return state._replace(course=course), actions, aim
 
     def remember(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
-        return self.track(
-            state._replace(low=self.low.remember(state.low, step, clock)), step, clock
-        )
+        low = self.low.remember(state.low, step, clock)
+        return self.track(state._replace(low=low), step, clock)
 
     def updates_by(self, ticks: Int[Array, ""]) -> Int[Array, ""]:
         return self.low.updates_by(ticks)
@@ -201,6 +184,19 @@ class AbstractGoalLearner(AbstractLearner[GoalState]):
         if graph := self.nodes(state):
             tables["waypoints"] = _plane(np.asarray(graph[0])) | graph[1]
         return tables
+
+    def _check(self, spaces: Spaces, example: Transition) -> None:
+        if spaces.goal is None:
+            raise InputError(
+                f"{self.name} needs a task with Gymnasium's goal convention: a Dict of "
+                "observation, achieved_goal and desired_goal, and compute_reward. Else try td3."
+            )
+        if added := additions(example):
+            raise InputError(f"{self.name} rewards its waypoints alone. Add {added[0]} to td3.")
+        if self.counts_steps and not (self.low.step_counts and self.low.goal_reward == "sparse"):
+            raise InputError(f"{self.name} measures ways by step_counts of a sparse goal_reward.")
+        if self.low.goal_reward == "task":
+            raise InputError("The task does not reward waypoints, so goal_reward cannot be task.")
 
     def _play(
         self, act: Any, guide: Guide, memory: Any, obs: Observations, key: PRNGKeyArray

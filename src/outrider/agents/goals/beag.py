@@ -28,6 +28,7 @@ from outrider.core.values import Natural, PositiveInt
 from outrider.learners.deterministic import Lesson
 from outrider.learners.td3 import TD3, TD3State
 from outrider.planning.breadth_first import BreadthFirst, Chart, Course
+from outrider.planning.paths import END
 
 CREDITED_VISITS = 6000
 
@@ -62,7 +63,7 @@ class BEAG(AbstractGoalLearner):
     def new_planner(self, spaces: Spaces, low: TD3State, key: PRNGKeyArray) -> Chart:
         assert spaces.goal is not None
         if self.pretrained:
-            with_weights(low.brain.controller, self.pretrained)
+            with_weights(low.brain.controller, self.pretrained)  # refuses another robot's
         return self.grid.chart(spaces.goal, self.low.reach(spaces), key)
 
     def blank_course(self, guide: Guide, environments: int) -> Course:
@@ -80,11 +81,9 @@ class BEAG(AbstractGoalLearner):
     def track(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
         if self.walker and not self.pretrained:
             raise InputError(f"learner.walker takes a run's folder, not the name {self.walker!r}.")
-        key, (due, since) = (
-            state.key(clock),
-            self.due(clock, self.trust_after, self.review_interval),
-        )
-        counted = jnp.where((since > 0) | state.course.succeeded, state.course.concluded, -1)
+        key = state.key(clock)
+        due, since = self.due(clock, self.trust_after, self.review_interval)
+        counted = jnp.where((since > 0) | state.course.succeeded, state.course.concluded, END)
         course = state.course._replace(concluded=counted)
         chart, course = self.grid.learn(state.planner, course, due & (since > 0), key)
 

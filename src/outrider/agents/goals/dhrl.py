@@ -1,13 +1,12 @@
 """DHRL."""
 
-from typing import Any, ClassVar, NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from outrider.agents.goals.base import (
-    AbstractGoalLearner,
     Aim,
     GoalState,
     Guide,
@@ -17,14 +16,14 @@ from outrider.agents.goals.base import (
     waypoints,
 )
 from outrider.agents.goals.high_level import HighLevel, Leg, having_seen
-from outrider.agents.goals.roadmap import Roadmap, Ruler
+from outrider.agents.goals.roadmap import AbstractRoadmapLearner, Roadmap, Ruler
 from outrider.core.goal import distance
 from outrider.core.part import filled, static
 from outrider.core.random import stream
 from outrider.core.spaces import Spaces
 from outrider.core.steps import for_each, when
 from outrider.core.transition import Clock, Transition
-from outrider.core.values import Fraction, Natural, NonNegative, Positive, PositiveInt
+from outrider.core.values import Fraction, NonNegative, Positive
 from outrider.learners.control_networks import Controller, Critics
 from outrider.learners.deterministic import Brain, Lesson, Trained
 from outrider.learners.td3 import TD3, TD3State
@@ -62,25 +61,17 @@ class Note(NamedTuple):
 
 
 @final
-class DHRL(AbstractGoalLearner):
+class DHRL(AbstractRoadmapLearner):
     """A high level sets far subgoals, and a graph of visited states leads the low level there.
 
     Lee, Kim, Jang and Kim (2022). A subgoal's distance from the graph is judged when it is chosen,
     not each time it is replayed.
     """
 
-    counts_steps: ClassVar[bool] = True
-
     low: TD3 = TD3(environments=8, warmup=4000, updates=2, step_counts=True, floor=80)
     high: HighLevel = HighLevel(interval=40, step_counts=True, floor=80, update_every=4)
-    graph_after: Natural = 45_000
-    """Steps, beyond the warm-up, before the first graph."""
-    graph_interval: PositiveInt = 9000
-    landmarks: PositiveInt = static(300)
-    samples: PositiveInt = static(6000)
     least_gap: NonNegative = 10.0
     """No further node is added once every sample is within this many steps of one."""
-    cutoff: Positive = 30.0
     tested_share: Fraction = 0.2
     """Of replayed legs, those that keep their subgoal; the rest take the place really reached."""
     miss: Positive = 2.0
@@ -104,7 +95,7 @@ class DHRL(AbstractGoalLearner):
         return Course(leg, leg.subgoal, path, path[..., 0], leg.phase, leg.phase, leg.phase > 0)
 
     def steer(self, guide: Guide, course: Course, now: Moment) -> tuple[Course, Aim]:
-        goal, rows, high = guide.goal, jnp.arange(len(now.obs)), guide.planner[0]
+        goal, rows, (high, _, _) = guide.goal, jnp.arange(len(now.obs)), guide.planner
         course = course._replace(
             goal=jnp.where(now.first[:, None], goal.desired(now.obs), course.goal)
         )
@@ -125,8 +116,7 @@ class DHRL(AbstractGoalLearner):
 
     def track(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
         high, counters, roadmap = state.planner
-        due, _ = self.due(clock, self.graph_after, self.graph_interval)
-        roadmap = when(due, lambda _: self._roadmap(state, clock), roadmap)
+        roadmap = when(self.graph_due(clock), lambda _: self._roadmap(state, clock), roadmap)
         return state._replace(planner=Planner(having_seen(high, step), counters, roadmap))
 
     def improve(self, state: GoalState, lesson: Lesson) -> tuple[GoalState, Array]:
@@ -146,11 +136,8 @@ class DHRL(AbstractGoalLearner):
     def high_lesson(
         self, state: GoalState, number: Array, clock: Clock, key: PRNGKeyArray
     ) -> Lesson:
-        memory, goal, radius = (
-            state.low.memory,
-            state.goal,
-            self.low.reach(state.low.brain.reader.spaces),
-        )
+        memory, goal = state.low.memory, state.goal
+        radius = self.low.reach(state.low.brain.reader.spaces)
         legs = self.high.legs(memory, clock, key)
         first, last = memory.read(legs.start), memory.read(legs.end)
         later = memory.later(legs.end, len(memory.last), stream(key, "later"))
@@ -168,11 +155,9 @@ class DHRL(AbstractGoalLearner):
         )
         return Lesson(batch, -costs[:, None], number, clock)
 
-    def nodes(self, state: GoalState) -> tuple[Any, dict[str, Any]]:
-        return state.planner.roadmap.nodes(state.goal)
-
     def _ruler(self, guide: Guide) -> Ruler:
-        return Ruler(guide.controller, Critics(guide.controller.reader, guide.planner[1]))
+        _, counters, _ = guide.planner
+        return Ruler(guide.controller, Critics(guide.controller.reader, counters))
 
     def _roadmap(self, state: GoalState, clock: Clock) -> Roadmap:
         ruler = self._ruler(self.weights(state))
@@ -189,7 +174,7 @@ class DHRL(AbstractGoalLearner):
         return cut(lengths, jnp.maximum(self.cutoff, NEAREST_SLACK * lengths.min(0, keepdims=True)))
 
     def _planned(self, guide: Guide, course: Course, n: Array, obs: Array) -> Course:
-        ruler, roadmap, subgoal = self._ruler(guide), guide.planner[2], course.leg.subgoal[n]
+        ruler, (_, _, roadmap), subgoal = self._ruler(guide), guide.planner, course.leg.subgoal[n]
         links, exits = roadmap.links(ruler, obs), roadmap.exits(ruler, subgoal)
         routes = shortest_paths(roadmap.edges, self._trusted(exits))
         direct = cut(ruler(obs[None], subgoal[None])[0], self.cutoff)
@@ -206,7 +191,8 @@ class DHRL(AbstractGoalLearner):
         )
 
     def _shifted(self, guide: Guide, course: Course, n: Array, now: Moment) -> Course:
-        ruler, roadmap, key = self._ruler(guide), guide.planner[2], jax.random.fold_in(now.key, n)
+        ruler, (_, _, roadmap) = self._ruler(guide), guide.planner
+        key = jax.random.fold_in(now.key, n)
         links = self._trusted(roadmap.links(ruler, now.obs[n]))
         costs = shortest_paths(roadmap.edges.T, links).costs
         joined = costs < CUT * self.cutoff

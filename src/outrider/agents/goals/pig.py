@@ -1,13 +1,12 @@
 """PIG."""
 
-from typing import Any, ClassVar, NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from outrider.agents.goals.base import (
-    AbstractGoalLearner,
     Aim,
     GoalState,
     Guide,
@@ -15,14 +14,14 @@ from outrider.agents.goals.base import (
     Points,
     visited,
 )
-from outrider.agents.goals.roadmap import Roadmap, Ruler
+from outrider.agents.goals.roadmap import AbstractRoadmapLearner, Roadmap, Ruler
 from outrider.core.goal import Goal, distance
 from outrider.core.part import static
 from outrider.core.random import stream
 from outrider.core.spaces import Spaces
 from outrider.core.steps import for_each, when
 from outrider.core.transition import Batch, Clock, Observations, Transition
-from outrider.core.values import Fraction, Natural, NonNegative, Positive, PositiveInt
+from outrider.core.values import Fraction, NonNegative, Positive, PositiveInt
 from outrider.learners.control_networks import Controller, Controls, Critics
 from outrider.learners.deterministic import Lesson
 from outrider.learners.td3 import TD3, TD3State
@@ -54,14 +53,12 @@ class Note(NamedTuple):
 
 
 @final
-class PIG(AbstractGoalLearner):
+class PIG(AbstractRoadmapLearner):
     """Plan over landmarks, and teach the policy to act for the goal as it would for each of them.
 
     Kim, Seo, Ahn, Son and Shin (2023). Imitation pairs each path with the goal that it was planned
     for; their code pairs it with the relabelled one.
     """
-
-    counts_steps: ClassVar[bool] = True
 
     low: TD3 = TD3(
         environments=8,
@@ -75,8 +72,6 @@ class PIG(AbstractGoalLearner):
         relabel=5 / 6,
         relabel_window=200,
     )
-    graph_after: Natural = 45_000
-    """Steps, beyond the warm-up, before it plans."""
     graph_interval: PositiveInt = 4800
     landmarks: PositiveInt = static(400)
     samples: PositiveInt = static(500)
@@ -103,8 +98,9 @@ class PIG(AbstractGoalLearner):
         return Course(goals, table, table, jnp.ones(environments, bool))
 
     def steer(self, guide: Guide, course: Course, now: Moment) -> tuple[Course, Aim]:
-        (roadmap, imitation), goals = guide.planner[0], guide.goal.desired(now.obs)
-        ruler = Ruler(guide.controller, Critics(guide.controller.reader, guide.planner[1]))
+        (roadmap, imitation), critics = guide.planner
+        ruler = Ruler(guide.controller, Critics(guide.controller.reader, critics))
+        goals = guide.goal.desired(now.obs)
 
         def planned(n: Array, old: Course) -> Course:
             exits = cut(roadmap.exits(ruler, goals[n]), self.cutoff)
@@ -125,7 +121,7 @@ class PIG(AbstractGoalLearner):
         return course, Aim(waypoints, Note(goals, paths))
 
     def track(self, state: GoalState, step: Transition, clock: Clock) -> GoalState:
-        due, _ = self.due(clock, self.graph_after, self.graph_interval)
+        due = self.graph_due(clock)
 
         def rebuilt(_: Roadmap) -> Roadmap:
             brain, used = state.low.brain, jnp.ones(self.landmarks, bool)
@@ -161,9 +157,6 @@ class PIG(AbstractGoalLearner):
             imitation=mean + (imitation(controller) - mean) / LOSS_MEMORY
         )
         return super().improve(state._replace(planner=planner), lesson)
-
-    def nodes(self, state: GoalState) -> tuple[Any, dict[str, Any]]:
-        return state.planner.roadmap.nodes(state.goal)
 
     def _path(
         self,

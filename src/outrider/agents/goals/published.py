@@ -18,8 +18,14 @@ def published(words: tuple[str, ...], task: str | None) -> Settings:
     low |= {"step_counts": True, "gamma": 0.99, "goal_input": "absolute", "loss": "squared"}
     if method == "pig":
         return _pig(low, arm, episode, torque)
-    if method not in ("beag", "dhrl"):
-        return {}
+    if method in ("beag", "dhrl"):
+        return _beag_or_dhrl(method, plain, low, arm, episode, torque)
+    return {}
+
+
+def _beag_or_dhrl(
+    method: str, plain: Settings, low: Settings, arm: bool, episode: int, torque: int
+) -> Settings:
     shared = plain | {
         **{"hidden": (256,) * 3, "batch_size": 1024, "step_counts": True, "gamma": 0.99},
         **{"actor_learning_rate": 1e-4, "learning_rate": 1e-3, "floor": 80.0},

@@ -1,15 +1,17 @@
 """A graph of visited states, whose edges a critic measures in steps."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from outrider.agents.goals.base import Points, goal_of
+from outrider.agents.goals.base import AbstractGoalLearner, GoalState, Points, goal_of
 from outrider.core.goal import Goal
+from outrider.core.part import static
 from outrider.core.spaces import Spaces
-from outrider.core.transition import Observations
+from outrider.core.transition import Clock, Observations
+from outrider.core.values import Natural, Positive, PositiveInt
 from outrider.learners.control_networks import Controller, Critics
 
 
@@ -56,5 +58,24 @@ class Roadmap(NamedTuple):
         """The steps from each node to a goal."""
         return jnp.where(self.used, ruler(self.states, goal[None]), jnp.inf)
 
-    def nodes(self, goal: Goal) -> tuple[Any, dict[str, Any]]:
-        return self.places(goal)[self.used], {}
+
+class AbstractRoadmapLearner(AbstractGoalLearner):
+    """Its planner has a `roadmap`, which it draws anew from replay at an interval."""
+
+    counts_steps: ClassVar[bool] = True
+
+    graph_after: Natural = 45_000
+    """Steps, beyond the warm-up, before the first graph."""
+    graph_interval: PositiveInt = 9000
+    landmarks: PositiveInt = static(300)
+    samples: PositiveInt = static(6000)
+    """Visited states from which the landmarks are chosen."""
+    cutoff: Positive = 30.0
+    """The steps up to which a critic's estimate is trusted."""
+
+    def graph_due(self, clock: Clock) -> Bool[Array, ""]:
+        return self.due(clock, self.graph_after, self.graph_interval)[0]
+
+    def nodes(self, state: GoalState) -> tuple[Any, dict[str, Any]]:
+        roadmap = state.planner.roadmap
+        return roadmap.places(state.goal)[roadmap.used], {}
