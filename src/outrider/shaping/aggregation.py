@@ -48,7 +48,7 @@ class AbstractAggregation(AbstractSubgoalShaper[LearnedState], AbstractLearnedPo
     def gauges(self, state: LearnedState) -> dict[str, Float[Array, ""]]:
         return state.abstraction.gauges()
 
-    def counts(self, state: LearnedState, step: Transition, over: Array) -> Bool[Array, " n"]:
+    def teaching(self, state: LearnedState, step: Transition, over: Array) -> Bool[Array, " n"]:
         if self.version != "2020":
             return over
         before, after = step.record
@@ -57,8 +57,8 @@ class AbstractAggregation(AbstractSubgoalShaper[LearnedState], AbstractLearnedPo
     def spread(self, state: LearnedState, errors: Array) -> Float[Array, " states"]:
         tracker: Tracker = state.abstraction
         spaces = tracker.spaces
-        on_map = spaces.scenery and tracker.dimensions == map_dimensions(spaces)
-        if self.version != "2020" or spaces.categories or not (spaces.scenery and on_map):
+        on_map = tracker.dimensions == map_dimensions(spaces)
+        if self.version != "2020" or spaces.categories or not spaces.scenery or not on_map:
             return errors
         # A step of 1 / |features| on linear weights, as it shows in each state's value.
         places = jnp.vstack([jnp.array(spaces.scenery.start[:2]), tracker.shapes[0]])

@@ -69,7 +69,7 @@ class AbstractLearnedPotential(AbstractShaper[LearnedState]):
         over = (move.before != move.after) | done
         targets = earned + jnp.where(done, 0, discount * after)
         counted = jax.nn.one_hot(move.before, len(state.values))
-        counted *= self.counts(state, step, over)[:, None]
+        counted *= self.teaching(state, step, over)[:, None]
         # Stays that end together in one state share one step toward the mean of their targets.
         errors = (counted * (targets - fresh)[:, None]).sum(0) / jnp.maximum(counted.sum(0), 1)
         step_size = self.step_size
@@ -84,7 +84,7 @@ class AbstractLearnedPotential(AbstractShaper[LearnedState]):
             newest=(values[move.before], values[move.after]) if self.version == "2020" else newest,
         )
 
-    def counts(self, state: LearnedState, step: Transition, over: Array) -> Bool[Array, " n"]:
+    def teaching(self, state: LearnedState, step: Transition, over: Array) -> Bool[Array, " n"]:
         """Which of the stays that are over update a value."""
         return over
 

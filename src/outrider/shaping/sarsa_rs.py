@@ -1,6 +1,5 @@
 """Learned potentials over a fixed aggregation."""
 
-import math
 from typing import Annotated, Any, ClassVar, final
 
 import equinox as eqx
@@ -86,8 +85,7 @@ class SarsaRS(AbstractLearnedPotential):
         ranges = tuple(_as_real(every_dimension(spaces)[number]) for number in dimensions)
         shares = unit_reals(ranges, along(spaces, dimensions, obs))
         cell = jnp.clip(shares * self._bins, 0, self._bins - 1).astype(int)
-        strides = [math.prod([self._bins] * axis) for axis in range(len(dimensions))]
-        return (cell * np.array([strides])).sum(-1)
+        return (cell * self._bins ** np.arange(len(dimensions))[None]).sum(-1)
 
 
 def _as_real(axis: Real | Category) -> Real:
