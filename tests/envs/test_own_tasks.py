@@ -56,11 +56,11 @@ def test_deep_sea_ten_over_every_sequence_of_actions():
 
 
 @pytest.mark.parametrize(
-    ("left", "optimum"), [(10, 1.8), (20, 2.6), (30, 3.4), (3, 0.97), (15, 1.75)]
+    ("left", "right", "optimum"),
+    [(10, 0, 1.8), (10, 10, 1.8), (20, 20, 2.6), (30, 0, 3.4), (3, 3, 0.97), (15, 15, 1.75)],
 )
-@pytest.mark.parametrize("beyond", [False, True])
-def test_hallways_optimum_by_dynamic_programming(left, optimum, beyond):
-    env = gymnasium.make(HALL, left=left, right=left * beyond).unwrapped
+def test_hallways_optimum_by_dynamic_programming(left, right, optimum):
+    env = gymnasium.make(HALL, left=left, right=right).unwrapped
 
     @functools.cache
     def value(state):

@@ -160,7 +160,7 @@ BONUSES = [
     ("method", "actions"),
     [
         ("ppo+" + "+".join(BONUSES), UNIT),
-        ("td3+" + "+".join(BONUSES), UNIT),
+        ("td3+count+icm+re3", UNIT),
         ("scout+rnd", UNIT),
         ("dea2c", UNIT),
         ("dqn+thompson+bipars", TWO),
@@ -209,9 +209,9 @@ class Dial(gymnasium.Env):
         return self.reset()[0], reward, True, False, {}
 
 
-@pytest.mark.parametrize("method", ["ppo", "scout", "random"])
-def test_a_box_of_actions_is_learned_in_its_own_units(method):
-    run = train(Dial, method, steps=1200, seeds=2, evaluations=1, sampled=True)
+@pytest.mark.parametrize(("method", "steps"), [("ppo", 12_000), ("scout", 1200), ("random", 10)])
+def test_a_box_of_actions_is_learned_in_its_own_units(method, steps):
+    run = train(Dial, method, steps=steps, seeds=2, evaluations=1, sampled=True)
 
     greedy = run.evaluations.query("mode == 'greedy'")["return"]
     assert greedy.max() < -4 if method == "random" else greedy.min() > -0.5

@@ -36,7 +36,7 @@ def test_classic_twins_match_gymnasium_step_for_step(env_id):
             env.reset()
     state, action, obs, reward, terminated = map(np.array, zip(*rows, strict=True))
 
-    ours = jax.vmap(dynamics.advance, (0, 0, None))(jnp.asarray(state), jnp.asarray(action), KEY)
+    ours = jax.jit(jax.vmap(dynamics.advance, (0, 0, None)))(state, action, KEY)
 
     assert terminated.sum() > 5
     np.testing.assert_allclose(jax.vmap(dynamics.observe)(ours[0]), obs, atol=CLASSIC[env_id])
@@ -49,7 +49,8 @@ def test_twins_start_as_gymnasium_does(env_id):
     env, dynamics = gymnasium.make(env_id), open_task(env_id).dynamics
     theirs = np.array([env.reset(seed=seed)[0] for seed in range(4000)], float).reshape(4000, -1)
 
-    ours = jax.vmap(lambda key: dynamics.observe(dynamics.start(key)))(jax.random.split(KEY, 4000))
+    start = jax.jit(jax.vmap(lambda key: dynamics.observe(dynamics.start(key))))
+    ours = start(jax.random.split(KEY, 4000))
 
     quantiles = [np.quantile(x, [0, 0.25, 0.5, 0.75, 1], 0) for x in (np.asarray(ours), theirs)]
     assert (np.abs(quantiles[0] - quantiles[1]) <= 0.05 * np.ptp(theirs, axis=0)).all()
@@ -62,7 +63,7 @@ def test_tabular_twins_draw_from_gymnasiums_tables(env_id, kwargs):
         open_task(env_id, kwargs).dynamics,
     )
     pairs = np.array([(state, action) for state in table for action in table[state]])
-    draw = jax.vmap(jax.vmap(dynamics.advance, (None, None, 0)), (0, 0, None))
+    draw = jax.jit(jax.vmap(jax.vmap(dynamics.advance, (None, None, 0)), (0, 0, None)))
 
     drawn = np.stack(draw(*pairs.T, jax.random.split(KEY, 1000)), -1)
 

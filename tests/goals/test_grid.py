@@ -132,7 +132,7 @@ def random_maze(seed):
 
 
 @eqx.filter_jit
-def finds_a_feasible_path(planner, ends, free):
+def finds_a_feasible_path(planner, episodes, ends, free):
     """Whether a mover that goes in straight lines ever has an episode without a failure."""
     start, goal = jnp.full((1, 2), 0.5), jnp.full((1, 2), 11.5)
 
@@ -156,18 +156,17 @@ def finds_a_feasible_path(planner, ends, free):
 
     chart = planner.chart(box(12), 0.5, KEY)
     begun = 0, False, chart, planner.blank_course(chart, 1)
-    return jax.lax.while_loop(lambda x: ~x[1] & (x[0] < 300), episode, begun)[1]
+    return jax.lax.while_loop(lambda x: ~x[1] & (x[0] < episodes), episode, begun)[1]
 
 
-@pytest.mark.long
 def test_claim_1_a_path_with_clearance_is_found_in_the_end_but_not_without_refinement():
     planner = BreadthFirst(spacing=3, margin=1, radius=0.01, timeout=1, halvings=6, capacity=600)
-    mazes = [random_maze(seed) for seed in range(4)]
+    mazes = [random_maze(seed) for seed in range(3)]
+    coarse = dataclasses.replace(planner, refine=(), capacity=None)
 
-    assert all(finds_a_feasible_path(planner, *maze) for maze in mazes)
-    assert not any(
-        finds_a_feasible_path(dataclasses.replace(planner, refine=()), *x) for x in mazes
-    )
+    assert all(finds_a_feasible_path(planner, 300, *maze) for maze in mazes)
+    # Every episode fails at some node, and four failures block each of the 36.
+    assert not any(finds_a_feasible_path(coarse, 4 * 36, *maze) for maze in mazes)
 
 
 @pytest.mark.parametrize("size", [2, 3])

@@ -1,5 +1,7 @@
 """TD3 and hindsight relabelling."""
 
+import re
+
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -111,10 +113,11 @@ def test_td3_acts_in_the_tasks_own_box_and_bootstraps_through_a_time_limit():
     settings = {"hidden": (32,), "gamma": 0.9, "warmup": 200, "tau": 0.1, "learning_rate": 0.01}
     agent = Agent(TD3(**settings, action_cost=0, target_noise=0))
 
-    run = train(Dial, agent, steps=3000, evaluations=0)
+    arrays = finished(job(Dial, agent, (0,), steps=3000, evaluations=1, test_episodes=1))
 
-    np.testing.assert_allclose((run.policy()(0) - [[3, -10]]) / [2, 20], 0, atol=0.1)
-    arrays = finished(job(Dial, agent, (0,), steps=3000, evaluations=0))
+    # The policy's one reward is 1, less the square of its error.
+    (earned,) = (x for name, x in arrays.items() if re.fullmatch("tables/tests/.*/return", name))
+    assert earned.item() > 1 - 0.1**2
     path = "state/agent.learner.brain.critics.online.0.layers"
     hidden = np.maximum(
         [-0.5, 0, 1] @ arrays[f"{path}.0.weight"][0] + arrays[f"{path}.0.bias"][0], 0
@@ -139,6 +142,7 @@ def test_hindsight_is_what_lets_td3_reach_sparse_goals():
             },
             settings={"learner.relabel": relabel},
             evaluations=1,
+            test_episodes=50,
             block_size=3,
         )
         return final_returns(run)
@@ -176,6 +180,31 @@ def test_the_goal_convention_is_read_from_a_foreign_environment():
     np.testing.assert_allclose([sparse.low, sparse.high], [[-1.5, -1.5], [1.5, 1.5]], atol=0.05)
     with pytest.raises(InputError, match="Set the learner's radius"):
         job("PointMaze_UMazeDense-v3", "beag").seed_bytes()
+
+
+def test_the_goals_box_is_guessed_from_resets_that_reuse_their_arrays():
+    class Thrifty(gymnasium.Env):
+        anywhere = gymnasium.spaces.Box(-np.inf, np.inf)
+        observation_space = gymnasium.spaces.Dict(achieved_goal=anywhere, desired_goal=anywhere)
+        action_space = gymnasium.spaces.Box(-1, 1)
+
+        def __init__(self):
+            self.obs = {"achieved_goal": np.zeros(1), "desired_goal": np.zeros(1)}
+
+        def reset(self, *, seed=None, options=None):
+            self.obs["desired_goal"][0] = seed % 11
+            return self.obs, {}
+
+        def step(self, action):
+            return self.obs, -1.0, False, False, {}
+
+        def compute_reward(self, achieved, desired, info):
+            return -float(abs(achieved - desired).max() > 0.5)
+
+    goal = open_task(Thrifty).record.spaces.goal
+
+    # Goals from 0 to 10, widened by a tenth.
+    assert (goal.low, goal.high) == ((-1,), (11,))
 
 
 @pytest.mark.parametrize(

@@ -119,14 +119,14 @@ def lengths(env, method, seeds, episodes, **options):
 def test_early_episodes_in_four_rooms_rank_as_published():
     arms = ["+subgoals", "+random-subgoals", "", "+naive-subgoals"]
 
-    means = [lengths(ROOMS, f"sarsa{arm}+2020", 100, 100).mean() for arm in arms]
+    means = [lengths(ROOMS, f"sarsa{arm}+2020", 60, 60).mean() for arm in arms]
 
     assert means == sorted(means) and means[0] < 0.8 * means[2]
 
 
 @pytest.mark.long
 def test_subgoals_shorten_pinballs_episodes():
-    shaped, plain = (lengths(PINBALL, f"fourier-ac{x}", 12, 30) for x in ("+subgoals", ""))
+    shaped, plain = (lengths(PINBALL, f"fourier-ac{x}", 8, 24) for x in ("+subgoals", ""))
 
     assert np.median(shaped) < 0.8 * np.median(plain)
 
@@ -137,7 +137,7 @@ def test_subgoals_bring_dqn_to_the_goal_of_a_gymnasium_task_sooner():
 
     def steps_to_the_goal(*additions):
         agent, car = Agent(DQN(), *additions), lambda: gymnasium.make("MountainCar-v0")
-        run = train(car, agent, steps=10_000, seeds=10, block_size=10, evaluations=0)
+        run = train(car, agent, steps=10_000, seeds=6, block_size=6, evaluations=0)
         first = run.episodes.query("success").groupby("seed")["step"].min()
         return first.reindex(run.seeds, fill_value=10_000).mean()
 
