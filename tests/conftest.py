@@ -18,15 +18,16 @@ from outrider.training import compiler
 
 # Most tests spend their time compiling, and this code compiles four times as fast as the best.
 os.environ["XLA_FLAGS"] = " ".join(f"--{k}={str(x).lower()}" for k, x in compiler.RUN_ONCE.items())
-_OPTIMISED = {"xla_backend_optimization_level": 2, "xla_cpu_use_fusion_emitters": True}
+_FUSED = {"xla_cpu_use_fusion_emitters": True}
+_MARKED = {"fused": _FUSED, "long": _FUSED | {"xla_backend_optimization_level": 2}}
 
 
 @pytest.fixture(autouse=True)
 def _optimised_if_marked(request, monkeypatch):
-    """A test that is marked `long` compiles its loops as users' runs do."""
-    if request.node.get_closest_marker("long"):
-        options = {name: x for name, x in _OPTIMISED.items() if name in compiler.RUN_ONCE}
-        monkeypatch.setattr(compiler, "CPU_OPTIONS", compiler.CPU_OPTIONS | options)
+    for marker, wanted in _MARKED.items():
+        if request.node.get_closest_marker(marker):
+            options = {name: x for name, x in wanted.items() if name in compiler.RUN_ONCE}
+            monkeypatch.setattr(compiler, "CPU_OPTIONS", compiler.CPU_OPTIONS | options)
 
 
 def pytest_collection_finish():

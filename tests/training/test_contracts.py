@@ -76,7 +76,7 @@ class TestEveryMethod:
         assert all(np.array_equal(one[name][1], other[name][1]) for name in states)
         assert not np.array_equal(one["state/obs"][0], other["state/obs"][0])
 
-    @pytest.mark.long  # what is copied depends on the code generator
+    @pytest.mark.fused  # what is copied depends on the code generator
     def test_the_compiled_loop_copies_no_table(self, method):
         planned = job(CAR, method, settings=SHAPING, **SHORT)
         program = planned.program(planned.task.environments())

@@ -1,6 +1,5 @@
 """Any Gymnasium environment, stepped from the compiled loop through one callback a tick."""
 
-import contextlib
 import itertools
 from collections.abc import Callable
 from typing import Any, final
@@ -99,9 +98,6 @@ class Bridge(AbstractEnvironments):
         line = _LINES[self.handle]
         ticks, line.ticks = line.ticks, 0
         if fault := line.fault:
-            # A fault is final, and may come before there is a runner to close.
-            with contextlib.suppress(Exception):
-                line.host.close()
             error = TrainingError(f"{place(fault.lane, ticks)}: {fault.message}")
             if fault.traceback:
                 error.add_note(fault.traceback)

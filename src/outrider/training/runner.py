@@ -1,5 +1,6 @@
 """The runner: all that the rest of the program sees of a job in training."""
 
+import contextlib
 import platform
 import time
 from importlib import metadata
@@ -40,15 +41,12 @@ class Runner:
         if checkpoint:
             self._ledger = jax.tree.map(np.array, restored("ledger", checkpoint, self._ledger))
         self._measurer = Measurer(job, self._tables, self._ledger)
-        tick = int(self._ledger.ticks.max())
-        idle = self._bounds(self._unfinished, tick, 0)
-        state = bind(loop.start, program, hot=False)(idle)
-        if checkpoint:
-            state = self._resume(state, checkpoint)
-        self._columns = loop.log_columns(program, state)
-        self._advance = bind(loop.advance, program, donate=True)
-        self._lanes = Lanes(jax.block_until_ready(self._advance(state, idle))[0])
-        self._check_environments(tick)
+        try:
+            self._compile(checkpoint)
+        except BaseException:
+            with contextlib.suppress(Exception):  # the first error is the one to report
+                self.close()
+            raise
         self._compile_seconds = time.perf_counter() - began
         self._chunk = 8
 
@@ -113,6 +111,18 @@ class Runner:
     @property
     def _unfinished(self) -> np.ndarray:
         return (self._spent < self._protocol.budget) & ~self._ledger.stopped
+
+    def _compile(self, checkpoint: Arrays | None) -> None:
+        """Make the block's state, and run it for no ticks."""
+        program, tick = self._program, int(self._ledger.ticks.max())
+        idle = self._bounds(self._unfinished, tick, 0)
+        state = bind(loop.start, program, hot=False)(idle)
+        if checkpoint:
+            state = self._resume(state, checkpoint)
+        self._columns = loop.log_columns(program, state)
+        self._advance = bind(loop.advance, program, donate=True)
+        self._lanes = Lanes(jax.block_until_ready(self._advance(state, idle))[0])
+        self._check_environments(tick)
 
     def _resume(self, fresh: loop.SeedState, checkpoint: Arrays) -> loop.SeedState:
         columns: dict[str, Arrays] = {}
