@@ -146,6 +146,23 @@ def ant(options: Options) -> list[Target]:
     return [Target("the Ant's time over its floor", ant_floor.ratio(), 1.5, at_most=True)]
 
 
+def again(options: Options) -> list[Target]:
+    """The same command twice, with one cache of compiled code."""
+    with tempfile.TemporaryDirectory() as cache:
+        process = Process([*OUTRIDER, "train", "Acrobot-v1", "--steps", "300", "--seeds", "2"])
+        first, second = (timed(process, cache=cache).seconds for _ in range(2))
+    print(f"A short run of scout takes {first:.1f} s, and {second:.1f} s when it is repeated.")
+    return [Target("a repeated command's share of the time", second / first, 0.5, at_most=True)]
+
+
+def parallel(options: Options) -> list[Target]:
+    words = "train springs:Springs-v0 --env-kwarg seconds=0.004 --method ppo --steps 6000"
+    command = [*OUTRIDER, *words.split(), "--evaluations", "0", "--parallel"]
+    one, two = (timed(Process([*command, count])).seconds for count in "02")
+    print(f"A slow simulator takes {one:.1f} s, and {two:.1f} s in two processes.")
+    return [Target("the speed-up of two processes", one / two, 1.3)]
+
+
 def report(options: Options) -> list[Target]:
     from report import seconds  # loads JAX
 
@@ -157,7 +174,20 @@ def report(options: Options) -> list[Target]:
 
 SUITES = {
     suite.__name__: suite
-    for suite in (dqn, alone, ppo, usual_ppo, td3, scout, pinball, ant, growth, report)
+    for suite in (
+        dqn,
+        alone,
+        ppo,
+        usual_ppo,
+        td3,
+        scout,
+        pinball,
+        ant,
+        growth,
+        again,
+        parallel,
+        report,
+    )
 }
 
 

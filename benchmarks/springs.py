@@ -3,6 +3,7 @@
 It imports only Gymnasium and NumPy, so that the peers can use it too.
 """
 
+import time
 from typing import Any
 
 import gymnasium
@@ -34,8 +35,9 @@ def advance(xp: Any, state: Any, action: Any) -> tuple[Any, Any]:
 class Springs(gymnasium.Env):
     observation_space = OBSERVATIONS
 
-    def __init__(self, continuous: bool = False) -> None:
-        self.action_space = action_space(continuous)
+    def __init__(self, continuous: bool = False, seconds: float = 0) -> None:
+        """With `seconds`, each step keeps a core busy for that long, as a slow simulator would."""
+        self.action_space, self._seconds = action_space(continuous), seconds
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         super().reset(seed=seed)
@@ -43,6 +45,9 @@ class Springs(gymnasium.Env):
         return self._state, {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
+        done = time.perf_counter() + self._seconds
+        while time.perf_counter() < done:
+            pass
         self._state, far = advance(np, self._state, action)
         return self._state, float(far), bool(far), False, {}
 

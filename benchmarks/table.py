@@ -19,7 +19,7 @@ from table_work import METHODS, Env
 from timing import CORES, HERE, Process, timed
 
 STEPS = {1: 20_000, 10: 10_000, 100: 4000}
-MEASUREMENTS = {"evaluations": 4, "evaluation_episodes": 2, "test_episodes": 2}
+MEASUREMENTS = {"evaluation_episodes": 2, "test_episodes": 2}
 _PYTHON = "import json, sys, outrider; outrider.compare(**json.loads(sys.argv[1]))"
 
 
@@ -58,7 +58,7 @@ def process(method: str, cell: Cell, out: str) -> Process:
     """A comparison, which writes checkpoints and ends with its report."""
     env, settings = cell.env(method), METHODS[method].settings
     name, compiled = getattr(env, cell.route), cell.route == "compiled"
-    budget = {"steps": cell.steps, "seeds": cell.seeds, "out": out}
+    budget = {"steps": cell.steps, "seeds": cell.seeds, "evaluations": 4, "out": out}
     if cell.interface == "Python":
         named = {"envs": name, "methods": method, "settings": settings, "env_kwargs": env.kwargs}
         arguments = named | budget | MEASUREMENTS | {"compiled": compiled}

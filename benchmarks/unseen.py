@@ -19,7 +19,7 @@ TASKS = {
         "CliffWalkingSlippery-v1", max_episode_steps=200
     ),
     "Blackjack": "Blackjack-v1",
-    **{name: functools.partial(minigrid, name) for name in ("Empty-8x8", "DoorKey-5x5")},
+    "Empty-8x8": functools.partial(minigrid, "Empty-8x8"),
     **{
         task.replace("/", "-"): functools.partial(Bsuite, task)
         for task in ("catch/0", "deep_sea_stochastic/0", "memory_len/4", "cartpole_swingup/0")

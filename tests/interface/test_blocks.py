@@ -24,6 +24,7 @@ def test_cores_get_as_many_blocks_of_at_most_sixteen():
     cores = Capacity((Machine(4, 64 * GB),), 4)
 
     assert [sized(cores, seeds) for seeds in (3, 10, 64, 65)] == [1, 3, 16, 9]
+    assert sized(cores, 200) == 10, "13 would leave a smaller last block to compile"
 
 
 def test_an_accelerator_takes_as_many_seeds_as_it_and_the_host_can_hold():

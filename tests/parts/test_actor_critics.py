@@ -49,7 +49,9 @@ def examples(action, behaviour, target, weight=1.0):
 
 
 def test_a2c_loss():
-    loss = A2C().losses(LOPSIDED[None], jnp.ones((1, 1)), examples([1], [0], [3.0], weight=5))
+    steps = examples([1], [0], [3.0], weight=5)
+
+    loss = A2C().losses(Categorical(LOPSIDED[None]), jnp.ones((1, 1)), steps)
 
     assert loss.item() == pytest.approx(5 * (-2 * np.log(0.1) + 0.5 * 2**2))
 
@@ -59,7 +61,7 @@ def test_ppo_clips_the_ratio_only_against_gain_and_the_value_only_against_error(
     steps = examples([0, 0, 1, 1], [EVEN[0]] * 4, [1.0, -1, 1, -1])
     start = Start(jnp.zeros((4, 1)), jnp.array([1.0, -1, 1, -1]))
 
-    losses = PPO().losses(jnp.tile(LOPSIDED, (4, 1)), jnp.ones((4, 1)), steps, start)
+    losses = PPO().losses(Categorical(jnp.tile(LOPSIDED, (4, 1))), jnp.ones((4, 1)), steps, start)
 
     policy, value = np.array([-1.1, 1.8, -0.2, 0.9]), 0.25 * np.array([0.81, 4, 0.81, 4])
     np.testing.assert_allclose(losses, policy + value, rtol=1e-5)

@@ -35,6 +35,12 @@ SHAPING = {
     "sarsa-rs.bins": 20,
     "learner.exploiter.total_updates": 900,  # or scout makes 16 updates in each step
 }
+# Unoptimised code is slow, and no contract depends on the size of an update.
+LIGHT = SHAPING | {
+    **{f"{part}.batch_size": 8 for part in ("learner", "exploiter", "learner.exploiter.dqn")},
+    **{f"{part}.epochs": 2 for part in ("learner", "exploiter")},
+    "re3.capacity": 64,
+}
 METHODS = [
     *(name for name in LEARNERS if name not in CONTINUOUS),  # those are tried on a goal task
     *(f"dqn+{x}" for x in ADDITIONS if x not in (*BONUSES, *SHAPERS, "epsilon", "product")),
@@ -57,7 +63,7 @@ def graphs(state):
 class TestEveryMethod:
     def test_resuming_anywhere_changes_nothing(self, method):
         planned = job(
-            CAR, method, settings=SHAPING, steps=450 * build(method).exploiter.copies, evaluations=0
+            CAR, method, settings=LIGHT, steps=450 * build(method).exploiter.copies, evaluations=0
         )
         runner = Runner(planned)
         for ticks in (1, 198, 37):
@@ -69,7 +75,7 @@ class TestEveryMethod:
 
     def test_seeds_do_not_affect_each_other(self, method):
         one, other = (
-            finished(job(CAR, method, seeds, SHAPING, **SHORT)) for seeds in ((0, 1), (2, 1))
+            finished(job(CAR, method, seeds, LIGHT, **SHORT)) for seeds in ((0, 1), (2, 1))
         )
 
         states = [name for name in one if name.startswith("state/")]
@@ -93,6 +99,7 @@ class TestEveryMethod:
         tables += [leaf for leaf in jax.tree.leaves(state) if max((0, *leaf.shape)) >= 25_000]
         shapes = {",".join(map(str, table.shape)) for table in tables if table.ndim > 1}
         assert shapes and not copied & shapes
+        assert not any(leaf.weak_type for leaf in jax.tree.leaves(state)), "it would compile twice"
 
 
 def started(program, ticks=0):
@@ -105,7 +112,7 @@ def started(program, ticks=0):
 @pytest.mark.parametrize("learner", ["dqn", "a2c", "ppo", *DECOUPLED])
 def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner):
     def weights(method, active=None):
-        settings = {f"{name}.scale": float(name == active) for name in BONUSES}
+        settings = LIGHT | {f"{name}.scale": float(name == active) for name in BONUSES}
         settings["centrality.task_weight"] = 1
         arrays = finished(job(CAR, method, settings=settings, **SHORT))
         acting = r"state/agent\.(explorer\.)?learner\.(online|networks\.actor)\.layers\.0\.weight"
@@ -126,7 +133,7 @@ def test_every_bonus_moves_every_learner_unless_its_scale_is_zero(learner):
 )
 def test_every_shaper_moves_every_learner_and_leaves_the_return_alone(learner):
     def trained(active):
-        settings = SHAPING | {f"{name}.scale": float(name == active) for name in SHAPERS}
+        settings = LIGHT | {f"{name}.scale": float(name == active) for name in SHAPERS}
         planned = job(CAR, f"{learner}+{EVERY_SHAPER}", (0,), settings, steps=900, evaluations=0)
         arrays = finished(planned)
         (returns,) = (x for name, x in arrays.items() if re.fullmatch("tables/.*/return", name))

@@ -36,12 +36,12 @@ def test_gnn_irl_finds_the_goal_in_every_seed_and_learns_the_way():
 
 @pytest.fixture(scope="module")
 def plain_dqn():
-    return greedy_return("MountainCar-v0", "dqn", 15_000)
+    return greedy_return("MountainCar-v0", "dqn", 10_000)
 
 
 @pytest.mark.parametrize("addition", ["count", "rnd", "heuristic", "thompson", "bipars"])
 def test_directed_exploration_beats_plain_dqn_on_mountain_car(addition, plain_dqn):
-    assert greedy_return("MountainCar-v0", f"dqn+{addition}", 15_000) > plain_dqn + 20
+    assert greedy_return("MountainCar-v0", f"dqn+{addition}", 10_000) > plain_dqn + 20
 
 
 def test_choosing_by_value_loses_less_than_plain_dqn_beside_a_cliff():

@@ -93,7 +93,11 @@ class Capacity(NamedTuple):
         if asked:
             return min(asked, fitting)
         rounds = -(-seeds // (self.workers * min(fitting, useful)))
-        return -(-seeds // (self.workers * rounds)) if seeds else 1
+        # A smaller last block is another program to compile, so a few more rounds are better.
+        even = (
+            n for n in range(rounds, 3 * rounds // 2 + 1) if n and not seeds % (self.workers * n)
+        )
+        return -(-seeds // (self.workers * next(even, rounds))) if seeds else 1
 
     def workers_for(self, seeds: int, state_bytes: int) -> int:
         """How many such blocks can train at once."""

@@ -95,7 +95,9 @@ def start(program: Program, bounds: Bounds) -> SeedState:
     state = jax.vmap(lambda seed: initial(program, seed))(bounds.seeds)
     keys = _environment_keys(program, _keys(bounds, "reset", bounds.start))
     env, obs = program.environments.reset(keys, jnp.ones(keys.shape, bool))
-    return state._replace(env=env, obs=obs, sums=jnp.zeros((*keys.shape, len(program.summed))))
+    state = state._replace(env=env, obs=obs, sums=jnp.zeros((*keys.shape, len(program.summed))))
+    # A weak type would firm up in the first chunk, and the loop would then be compiled again.
+    return jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
 
 
 def log_columns(program: Program, state: SeedState) -> tuple[str, ...]:
