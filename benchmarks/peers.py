@@ -14,6 +14,8 @@ class Arrangement(NamedTuple):
     """One process on each core with a share of the seeds, or else one process on all."""
     vmap: bool = False
     xla_flags: str = ""
+    block: int | None = None
+    """With `vmap`, how many seeds train together; by default all of a process's."""
 
 
 # The compiler options that Outrider uses, so that the peer can have them too.
@@ -23,6 +25,7 @@ _OUR_FLAGS = "--xla_cpu_copy_insertion_use_region_analysis=true --xla_cpu_prefer
 _TORCH = (Arrangement(pinned=True), Arrangement(pinned=False))
 _JAX = (
     Arrangement(pinned=True, vmap=True, xla_flags=_OUR_FLAGS),
+    Arrangement(pinned=True, vmap=True, xla_flags=_OUR_FLAGS, block=10),
     Arrangement(pinned=True, vmap=True),
     Arrangement(pinned=True, vmap=False),
     Arrangement(pinned=True, vmap=False, xla_flags=_OUR_FLAGS),
@@ -55,7 +58,7 @@ class Peer(NamedTuple):
         script = [str(self.python(home)), str(HERE / "contenders" / f"{self.name}_agents.py")]
         cores = CORES if how.pinned else [None]
         shares = [work["seeds"][i :: len(cores)] for i in range(len(cores))]
-        options = {"vmap": how.vmap, "threads": len(CORES) // len(cores)}
+        options = {"vmap": how.vmap, "block": how.block, "threads": len(CORES) // len(cores)}
         return [
             Process(
                 [*script, json.dumps(work | options | {"seeds": seeds})],

@@ -172,6 +172,7 @@ def report(options: Options) -> list[Target]:
     ]
 
 
+# A child inherits its parent's peak memory, so the suites that load JAX here come last.
 SUITES = {
     suite.__name__: suite
     for suite in (
@@ -182,10 +183,10 @@ SUITES = {
         td3,
         scout,
         pinball,
-        ant,
         growth,
         again,
         parallel,
+        ant,
         report,
     )
 }

@@ -85,7 +85,9 @@ def theirs(method: str, cell: Cell, peer: Peer, home: Path) -> dict[str, float]:
     name = cell.env(method).bridged
     options = Options(cell.seeds, None, repeats=1, trials=False, peers=home)
     work = Work(learner, name, METHODS[method].learner, cell.steps, options)
-    timing = work.theirs(peer, 0, 4000, bonus=bonus)
+    # Each peer's usual best, and for many seeds Rejax also in blocks like ours.
+    ways = peer.arrangements[: 2 if peer is REJAX and cell.seeds > 20 else 1]
+    timing = min(work.theirs(peer._replace(arrangements=(x,)), 0, 4000, bonus=bonus) for x in ways)
     busy = timing.training_seconds * min(cell.seeds, len(CORES))
     return {"seconds": timing.seconds, "step": busy / cell.seeds / cell.steps}
 
@@ -119,19 +121,23 @@ class Notebook:
         return self._entries[name]
 
 
+def figure(number: float) -> str:
+    return f"{number:,.0f}" if number >= 9.95 else f"{number:.1f}"
+
+
 def entry(notebook: Notebook, method: str, cell: Cell, home: Path) -> str:
     """Seconds and microseconds a step, then how many times the peer's speed or the floor's time."""
     own = notebook.get(f"{method}; {cell}", ours, method, cell)
-    text = f"{own['seconds']:.0f} s, {own['step'] * 1e6:.3g} µs"
+    text = f"{own['seconds']:.0f} s, {figure(own['step'] * 1e6)} µs"
     if peer := fastest_peer(method, cell):
         other = notebook.get(f"{method}; {cell}; {peer.name}", theirs, method, cell, peer, home)
         whole, training = (other[name] / own[name] for name in ("seconds", "step"))
-        return f"{text}; {peer.name} {whole:.2g}x, {training:.2g}x"
+        return f"{text}; {peer.name} {figure(whole)}x, {figure(training)}x"
     from floor import operations_a_second
 
     counted = notebook.get(f"{method}; {cell.task}, {cell.steps}; products", products, method, cell)
     floor = counted["operations"] / operations_a_second()
-    return f"{text}; floor {floor * 1e6:.2g} µs" if floor else text
+    return f"{text}; floor {figure(floor * 1e6)} µs" if floor > 5e-8 else text
 
 
 def main(

@@ -57,6 +57,15 @@ _ON_DQN = (
 )
 _SHAPERS = "subgoals", "random-subgoals", "static-subgoals", "naive-subgoals", "sarsa-rs"
 
+# Brought forward, or these short runs would end before the planning had begun.
+_PLANNERS = {
+    "beag": {},
+    "hiro": {},
+    "higl": {"shift_after": 400, "adjacency.interval": 2000},
+    "dhrl": {"graph_after": 400},
+    "pig": {"graph_after": 400},
+}
+
 METHODS = {
     "dqn": Entry(*_ANY, DQN, (REJAX, SB3)),
     "ppo": Entry(*_ANY, PPO, (REJAX, SB3)),
@@ -71,5 +80,5 @@ METHODS = {
     "dqn+heuristic": Entry(*_CAR, DQN),
     "sarsa": Entry(*_TABLES),
     **dict.fromkeys(("fourier-ac", *(f"fourier-ac+{x}" for x in _SHAPERS)), Entry(*_MAPS)),
-    **dict.fromkeys(("beag", "hiro", "higl", "dhrl", "pig"), Entry(*_MAZES)),
+    **{name: Entry(*_MAZES, {"low.warmup": 200} | own) for name, own in _PLANNERS.items()},
 }

@@ -4,6 +4,7 @@ Its PPO clips each element of the gradient rather than its norm, and standardise
 each minibatch rather than once a rollout. Its DQN's and TD3's networks are always 64 x 64.
 """
 
+import functools
 import json
 import sys
 import time
@@ -81,7 +82,9 @@ def train(seed: jax.Array) -> list[dict]:
 
 
 seeds = jnp.array(work["seeds"])
-train_all = jax.vmap(train) if work["vmap"] else lambda seeds: jax.lax.map(train, seeds)
+train_all = jax.vmap(train)
+if work["block"] or not work["vmap"]:
+    train_all = functools.partial(jax.lax.map, train, batch_size=work["block"])
 # Compiled first, so that a short run's compilation is not scaled up with its training.
 compiled = jax.jit(train_all).lower(seeds).compile()
 began = time.perf_counter()

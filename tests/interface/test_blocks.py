@@ -51,7 +51,7 @@ def test_a_cluster_is_judged_by_its_nodes():
     assert sized(cluster, 1_000) == (640 - 400) // 24
     # A seed of 6 GB fits no worker of the small node, and one of 66 GB fits nowhere.
     assert cluster.workers_for(1, GB) == 8
-    with pytest.raises(outrider.InputError, match=r"66\.0 GB of memory, and 64\.0 GB is free"):
+    with pytest.raises(outrider.InputError, match=r"66\.4 GB of memory, and 64\.0 GB is free"):
         cluster.check("it", 11 * GB)
 
 

@@ -44,6 +44,11 @@ def test_a_number_used_as_a_shape_must_be_declared_static():
         train("CartPole-v1", Agent(DQN(), Sized()))
 
 
+def test_a_part_in_a_numbers_place_is_refused():
+    with pytest.raises(InputError, match=r"DQN\.gamma cannot be"):
+        DQN(gamma=Count())
+
+
 def test_an_agent_of_parts_gets_the_tasks_presets_except_where_it_says_otherwise():
     def settings(method):
         return job("Taxi-v4", method).agent.settings()

@@ -1,9 +1,10 @@
 """Parts: immutable modules whose fields are their settings."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
-from typing import Any, ClassVar, Self, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, get_origin, get_type_hints
 
 import equinox as eqx
 import jax
@@ -69,12 +70,14 @@ class Part(eqx.Module):
         if "name" not in vars(cls):
             cls.name = cls.__name__.lower()
         # A worker gets a user's class without its module, in which to look postponed ones up.
-        cls.__annotations__ = inspect.get_annotations(cls, eval_str=True)
+        with contextlib.suppress(NameError):  # one that names a later class must wait
+            cls.__annotations__ = inspect.get_annotations(cls, eval_str=True)
 
     def __post_init__(self) -> None:
         for field, kind in _setting_types(type(self)).items():
             value = getattr(self, field)
-            if isinstance(value, _PLAIN) and not _is_array_field(value, kind):
+            misplaced = isinstance(value, Part) and get_origin(kind) is Annotated
+            if misplaced or (isinstance(value, _PLAIN) and not _is_array_field(value, kind)):
                 setattr(self, field, checked(f"{type(self).__name__}.{field}", value, kind))
 
     def settings(self) -> dict[str, Any]:

@@ -74,9 +74,9 @@ class Capacity(NamedTuple):
         if self.device is not None:
             places.append(("the accelerator's memory", Cost.on_device(state_bytes), self.device))
         for place, cost, free in places:
-            if cost.per_seed > free:
+            if cost.of(1) > free:
                 raise InputError(
-                    f"One seed of {name} needs about {cost.per_seed / 2**30:,.1f} GB of {place}, "
+                    f"One seed of {name} needs about {cost.of(1) / 2**30:,.1f} GB of {place}, "
                     f"and {free / 2**30:,.1f} GB is free. "
                     "Lower the buffer_size, or a part's capacity."
                 )

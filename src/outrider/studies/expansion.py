@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from outrider.agents.methods import build, build_for, check_paths, name_of
+from outrider.agents.methods import build, check_paths, name_of
 from outrider.core.errors import InputError
 from outrider.envs.task import Task, open_task
 from outrider.runs.comparison import Entry, Experiment
@@ -172,10 +172,11 @@ class Expander:
         layer, task = arm.layer, self._task(arm)
         if budget := layer.measure.keys() & {"steps", "episodes"}:
             raise InputError(f"Write {budget.pop()} outside measure.")
-        configuration = Configuration(
+        configuration = Configuration.of(
             task._replace(parallel=layer.parallel or 0),
             name_of(arm.method),
-            build_for(arm.method, task).configured(layer.settings | settings),
+            arm.method,
+            layer.settings | settings,
             Protocol.of(steps=layer.steps, episodes=layer.episodes, **layer.measure),
             seed_numbers(layer.seeds or 1),
             layer.block_size,
@@ -201,13 +202,15 @@ def _place(
 
     Experiments share a run, with all of their seeds, unless their budgets differ.
     """
-    record = new.record()
+    record = new.flat().record()  # the names of stored folders were made without images
     terms = msgspec.to_builtins(record.identity())
-    del terms["layout of spaces"]["images"]  # the names of stored folders were made without it
+    del terms["layout of spaces"]["images"]
     identity = msgspec.json.encode(terms, order="sorted").decode()
     folder = f"{slug(record.task.name)}/{slug(record.method, identity)}"
     own = f"{slug(record.task.name)}/{slug(record.method, identity + experiment)}"
-    if (experiment, own) in held or configurations.get(folder, new).protocol != new.protocol:
+    other = configurations.get(folder, new)
+    alike = other.protocol == new.protocol and other.record().settings == new.record().settings
+    if (experiment, own) in held or not alike:
         folder = own
     earlier = configurations.get(folder, new)
     configurations[folder] = earlier._replace(seeds=tuple(dict.fromkeys(earlier.seeds + new.seeds)))

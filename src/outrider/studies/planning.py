@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
-from outrider.agents.methods import PARTS
+from outrider.agents.methods import PARTS, Method, build_for
 from outrider.core.agent import AbstractAgent
 from outrider.core.bonus import AbstractBonus
 from outrider.core.errors import InputError
@@ -30,7 +30,29 @@ class Configuration(NamedTuple):
     agent: AbstractAgent
     protocol: Protocol
     seeds: tuple[int, ...]
-    block_size: int | None = None
+    block_size: int | None
+    flat_agent: AbstractAgent
+    """The agent without the presets for images."""
+
+    @classmethod
+    def of(
+        cls,
+        task: Task,
+        name: str,
+        method: Method,
+        settings: dict[str, Any],
+        protocol: Protocol,
+        seeds: tuple[int, ...],
+        block_size: int | None,
+    ) -> "Configuration":
+        agent = flat = build_for(method, task).configured(settings)
+        if task.record.spaces.images:
+            flat = build_for(method, _flat(task)).configured(settings)
+        return cls(task, name, agent, protocol, seeds, block_size, flat)
+
+    def flat(self) -> "Configuration":
+        """With any images taken as flat vectors, as runs stored by version 0.3 have them."""
+        return self._replace(task=_flat(self.task), agent=self.flat_agent)
 
     def record(self) -> RunRecord:
         parts, grid = self.agent.parts.values(), coverage_grid(self.task.record.spaces)
@@ -85,7 +107,7 @@ class Plan(NamedTuple):
 
 def plan(configuration: Configuration, path: Path | None) -> Plan:
     """Open the run of a checked configuration, and add blocks for the seeds that it lacks."""
-    configuration = _as_stored(configuration, path)
+    configuration = as_stored(configuration, path)
     run = open_run(configuration.record(), path, configuration.agent)
     old = set(run.record.seeds)
     new = [seed for seed in configuration.seeds if seed not in old]
@@ -96,18 +118,20 @@ def plan(configuration: Configuration, path: Path | None) -> Plan:
     return Plan(configuration, run, state_bytes)
 
 
-def _as_stored(configuration: Configuration, path: Path | None) -> Configuration:
-    """A run whose networks took its images as flat vectors goes on that way."""
-    task = configuration.task
-    if not (task.record.spaces.images and path and (path / RECORD).exists()):
+def as_stored(configuration: Configuration, path: Path | None) -> Configuration:
+    """The flat form, if the run in `path` took its images as flat vectors."""
+    if not (configuration.task.record.spaces.images and path and (path / RECORD).exists()):
         return configuration
-    flat = msgspec.structs.replace(task.record.spaces, images=())
-    if read_json(path / RECORD, RunRecord).task.spaces != flat:
+    flat = configuration.flat()
+    if read_json(path / RECORD, RunRecord).task.spaces != flat.task.record.spaces:
         return configuration
-    record = msgspec.structs.replace(task.record, spaces=flat)
-    stored = configuration._replace(task=task._replace(record=record))
-    stored.check()
-    return stored
+    flat.check()
+    return flat
+
+
+def _flat(task: Task) -> Task:
+    spaces = msgspec.structs.replace(task.record.spaces, images=())
+    return task._replace(record=msgspec.structs.replace(task.record, spaces=spaces))
 
 
 def demand(plans: Iterable[Plan]) -> tuple[int, int]:

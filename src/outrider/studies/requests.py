@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from outrider.agents.methods import Method, build, build_for, check_paths, name_of
+from outrider.agents.methods import Method, build, check_paths, name_of
 from outrider.core.errors import InputError
 from outrider.envs.task import Task, open_task
 from outrider.runs.comparison import MANIFEST, Comparison, Entry, Experiment, Manifest
@@ -12,7 +12,7 @@ from outrider.runs.files import read_json, slug
 from outrider.runs.folder import RECORD
 from outrider.runs.record import Protocol, RunRecord
 from outrider.studies.execution import Executor, claimed, earlier_manifest, with_report
-from outrider.studies.planning import Configuration
+from outrider.studies.planning import Configuration, as_stored
 
 
 class Request(NamedTuple):
@@ -39,10 +39,11 @@ class Request(NamedTuple):
             named[_unused(name or name_of(method), named, "methods")] = method
         check_paths(self.settings, map(build, named.values()))
         return {
-            (env, name): Configuration(
+            (env, name): Configuration.of(
                 task,
                 name,
-                build_for(method, task).configured(self.settings),
+                method,
+                self.settings,
                 self.protocol,
                 self.seeds,
                 self.block_size,
@@ -89,6 +90,9 @@ def compare(
         kept = [entry for old in (earlier.experiments if earlier else ()) for entry in old.entries]
         if out:
             _check_comparable(out, kept, configurations)
+            beside = {entry.env: out / entry.folder for entry in kept}
+            for folder, new in configurations.items():
+                configurations[folder] = as_stored(new, beside.get(new.task.record.name))
         entries = kept + [entry for entry in entries if entry not in kept]
         title = f"Comparison on {', '.join(dict.fromkeys(entry.env for entry in entries))}"
         experiment = Experiment(name="Results", entries=tuple(entries))
