@@ -81,6 +81,18 @@ def test_shortest_paths_match_floyd_and_warshall():
     assert lengths[path[1:], path[:-1]].sum() == pytest.approx(expected[farthest]) and path[-1] == 0
 
 
+def test_sweeping_only_the_nodes_in_use_gives_the_same_routes():
+    lattice = chart_of(box(20), spacing=1, margin=0).lattice  # 441 nodes, and room for 1,882
+    random = np.random.default_rng(0)
+    tolls = random.uniform(0, 5, len(lattice.spacings)).astype(np.float32)
+    graph = lattice.lengths, np.where(np.arange(len(tolls)) == 440, 0, 1e6), lattice.neighbours
+
+    whole, some = (jax.jit(shortest_paths)(*graph, tolls, used) for used in (None, 441))
+
+    assert whole.costs[:441].max() < 1e6
+    assert eqx.tree_equal(whole, some)
+
+
 def test_farthest_points_halve_the_gaps():
     assert spread_out(jnp.arange(9.0)[:, None], 5).tolist() == [0, 8, 4, 2, 6]
 

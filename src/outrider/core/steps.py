@@ -45,6 +45,12 @@ def for_each(pending: Bool[Array, " items"], change: Callable[[Array, T], T], st
     return jax.lax.while_loop(lambda carry: carry[0].any(), one, (pending, state))[1]
 
 
+def seed_by_seed(function: Callable[..., T]) -> Callable[..., T]:
+    """On the CPU, take seeds in turn: vmapped loops all run for as long as the longest of them."""
+    on_cpu = jax.default_backend() == "cpu"
+    return jax.custom_batching.sequential_vmap(function) if on_cpu else function
+
+
 def when(due: Bool[Array, ""], change: Callable[[T], T], state: T) -> T:
     """Apply `change` if `due`. Unless `due` depends on the shared tick alone, it always runs."""
     return jax.lax.cond(due, change, lambda state: state, state)

@@ -13,7 +13,7 @@ from outrider.core.errors import InputError
 from outrider.core.goal import Goal, distance
 from outrider.core.part import Part, static
 from outrider.core.random import stream
-from outrider.core.steps import for_each
+from outrider.core.steps import for_each, seed_by_seed
 from outrider.core.values import Natural, NonNegative, Positive, PositiveInt
 from outrider.planning.lattice import Lattice
 from outrider.planning.paths import END, shortest_paths
@@ -143,9 +143,7 @@ class BreadthFirst(Part):
             concluded=jnp.where(near | late, course.node, END),
             succeeded=near,
         )
-        course = for_each(
-            replan, lambda n, old: self._planned(chart, old, n, here[n], goals[n], first[n]), course
-        )
+        course = seed_by_seed(self._replanned)(chart, course, replan, (here, goals, first))
         return course, self._waypoints(chart, course, goals)
 
     def learn(
@@ -188,6 +186,13 @@ class BreadthFirst(Part):
     def _waypoints(self, chart: Chart, course: Course, goals: Points) -> Points:
         return jnp.where((course.node == END)[:, None], goals, chart.lattice.position(course.node))
 
+    def _replanned(
+        self, chart: Chart, course: Course, due: Array, rows: tuple[Array, ...]
+    ) -> Course:
+        return for_each(
+            due, lambda n, old: self._planned(chart, old, n, *(x[n] for x in rows)), course
+        )
+
     def _planned(
         self, chart: Chart, course: Course, n: Array, here: Array, goal: Array, first: Array
     ) -> Course:
@@ -200,7 +205,8 @@ class BreadthFirst(Part):
         exits = jnp.where(roaming, jnp.where(lattice.untried, 0, exits + detour), exits)
         blocked = lattice.blocked(self.patience)
         tolls = link * TOLL * (masked | blocked) + self.clearance * lattice.beside(blocked)
-        routes = shortest_paths(lattice.lengths, exits, lattice.neighbours, tolls)
+        used = (lattice.spacings > 0).sum()
+        routes = shortest_paths(lattice.lengths, exits, lattice.neighbours, tolls, used)
         linked = (from_here < chart.spacing) | (from_here == from_here.min())
         direct = jnp.where((distance(here, goal) < chart.spacing) & ~roaming, link, jnp.inf)
         node, cost = routes.entry(jnp.where(linked, link, jnp.inf), direct)

@@ -1,5 +1,6 @@
 """Shortest paths over a graph of waypoints."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -10,6 +11,8 @@ from outrider.graph.graph import at
 
 END = -1
 """In place of a node: go straight for the goal."""
+RUN = 128
+"""Nodes that are swept at once, where only some are in use."""
 
 
 class Routes(NamedTuple):
@@ -37,18 +40,31 @@ def shortest_paths(
     exits: Float[Array, " nodes"],
     neighbours: Int[Array, "edges nodes"] | None = None,
     tolls: Float[Array, " nodes"] | float = 0.0,
+    used: Int[Array, ""] | None = None,
 ) -> Routes:
     """Exact, by Bellman and Ford's sweeps, which unlike Dijkstra's queue work on whole arrays.
 
     `exits` are the costs of going straight to the goal, and `tolls` those of visiting each node.
-    Without `neighbours`, `lengths[j, i]` is the edge from `i` to `j`.
+    Without `neighbours`, `lengths[j, i]` is the edge from `i` to `j`. Nodes from `used` on
+    have no edges, and are not swept.
     """
 
-    def options(costs: Array) -> Array:
-        return lengths + (costs[:, None] if neighbours is None else at(costs, neighbours))
+    size = len(exits) if used is None else min(RUN, len(exits))
+    runs = 1 if used is None else -(-used // size)
+    tolls = jnp.broadcast_to(tolls, exits.shape)
+
+    def options(costs: Array, cut: Callable[[Array], Array] = lambda x: x) -> Array:
+        return cut(lengths) + (costs[:, None] if neighbours is None else at(costs, cut(neighbours)))
+
+    def relax(run: Array, costs: Array) -> Array:
+        def cut(x: Array) -> Array:
+            return jax.lax.dynamic_slice_in_dim(x, run * size, size, x.ndim - 1)
+
+        lower = cut(tolls) + jnp.minimum(cut(exits), options(costs, cut).min(0))
+        return jax.lax.dynamic_update_slice_in_dim(costs, lower, run * size, 0)
 
     def sweep(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        costs = tolls + jnp.minimum(exits, options(carry[0]).min(0))
+        costs = jax.lax.fori_loop(0, runs, relax, carry[0], unroll=used is None)
         return costs, (costs < carry[0]).any()
 
     costs, _ = jax.lax.while_loop(lambda carry: carry[1], sweep, (tolls + exits, jnp.array(True)))
