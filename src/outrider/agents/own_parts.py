@@ -6,6 +6,7 @@ import importlib
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import cloudpickle
 
@@ -32,7 +33,7 @@ def own_part(word: str) -> type[Part]:
     return parts[name]
 
 
-def made(part: type[Part]) -> Part:
+def made(part: type[Part]) -> Any:
     """The part with its default settings."""
     try:
         return part()

@@ -1,6 +1,6 @@
 """Noticing a task whose one reward shrinks with the time taken, as MiniGrid's does."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
@@ -31,7 +31,7 @@ class Haste(NamedTuple):
     def rewarded(self) -> Bool[Array, ""]:
         return self.evidence >= ENOUGH
 
-    def after(self, step: Transition, steps: Array, earned: Array) -> "Haste":
+    def after(self, step: Transition, steps: Any, earned: Array) -> "Haste":
         """With a step that brings its outing to this length and return."""
         (reward,), later = step.reward, steps - self.steps
         vote = jnp.where(later * (reward - self.reward) < 0, 1, -DOUBT)
