@@ -48,7 +48,8 @@ def for_each(pending: Bool[Array, " items"], change: Callable[[Array, T], T], st
 def seed_by_seed(function: Callable[..., T]) -> Callable[..., T]:
     """On the CPU, take seeds in turn: vmapped loops all run for as long as the longest of them."""
     on_cpu = jax.default_backend() == "cpu"
-    return jax.custom_batching.sequential_vmap(function) if on_cpu else function
+    # JAX hashes the function, and a part's method would hash the part's traced settings.
+    return jax.custom_batching.sequential_vmap(lambda *x: function(*x)) if on_cpu else function
 
 
 def when(due: Bool[Array, ""], change: Callable[[T], T], state: T) -> T:

@@ -60,7 +60,7 @@ class AntMazeEnv(AbstractMazeEnv):
         x, y = self.data.qpos[:2]
         whole = self._map((x, y))
         whole = np.pad(whole, [(0, PIXELS - len(whole)), (0, 0), (0, 0)], constant_values=255)
-        centre, goal = np.array([x, y, 1]), np.append(self._goal, 0)
+        centre, goal = np.array([x, y, 1]), np.array([*self._goal, 0.0])
         walls = np.pad(self.maze.walls, [(0, 0), (0, 0), (0, 1)])
         ground = np.array([[[x - CLOSE_UP, y, -CLOSE_UP], [x + CLOSE_UP, y, 0]]])
         above, side = (Camera(axes, centre, CLOSE_UP, PIXELS // 2) for axes in (ABOVE, FROM_SOUTH))
