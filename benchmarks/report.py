@@ -3,11 +3,11 @@
 import itertools
 import math
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from suite import OUTRIDER
 from timing import Process, timed
 
 import outrider
@@ -26,7 +26,7 @@ def seconds(folders: int, seeds: int) -> float:
             ENV, METHOD, steps=STEPS, seeds=seeds, out=Path(temporary, "real"), progress=False
         )
         write_study(real, folders, study)
-        return timed(Process([sys.executable, "-m", "outrider", "report", str(study)])).seconds
+        return timed(Process([*OUTRIDER, "report", str(study)])).seconds
 
 
 def write_study(real: outrider.Run, folders: int, study: Path) -> None:

@@ -92,12 +92,12 @@ class Capacity(NamedTuple):
             useful = MAX_DEVICE_BLOCK if compiled else MAX_BRIDGED_DEVICE_BLOCK
         if asked:
             return min(asked, fitting)
+        if not seeds:
+            return 1
         rounds = -(-seeds // (self.workers * min(fitting, useful)))
         # A smaller last block is another program to compile, so a few more rounds are better.
-        even = (
-            n for n in range(rounds, 3 * rounds // 2 + 1) if n and not seeds % (self.workers * n)
-        )
-        return -(-seeds // (self.workers * next(even, rounds))) if seeds else 1
+        even = (n for n in range(rounds, 3 * rounds // 2 + 1) if not seeds % (self.workers * n))
+        return -(-seeds // (self.workers * next(even, rounds)))
 
     def workers_for(self, seeds: int, state_bytes: int) -> int:
         """How many such blocks can train at once."""

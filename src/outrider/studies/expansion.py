@@ -209,7 +209,9 @@ def _place(
     folder = f"{slug(record.task.name)}/{slug(record.method, identity)}"
     own = f"{slug(record.task.name)}/{slug(record.method, identity + experiment)}"
     other = configurations.get(folder, new)
-    alike = other.protocol == new.protocol and other.record().settings == new.record().settings
+    alike = other is new or (
+        other.protocol == new.protocol and other.record().settings == new.record().settings
+    )
     if (experiment, own) in held or not alike:
         folder = own
     earlier = configurations.get(folder, new)
